@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { batchTotalsSchema } from "./report.ts";
+import { count, durationMs, id, intervalMs, rate } from "./values.ts";
+
+const batchSchema = batchTotalsSchema.extend({
+  completedAt: count,
+  batchIntervalMs: intervalMs,
+  lagRecords: z.number().optional().describe("Summed over the shards"),
+  lagMs: durationMs.optional().describe("Of the shard furthest behind"),
+  rate,
+  maxRecords: count,
+  limitedBy: z.string(),
+});
+
+/** A counted batch, with the limits that it led to. */
+export type Batch = z.output<typeof batchSchema>;
+
+export const historySchema = z.object({
+  batches: z.array(batchSchema.extend({ worker: id })).describe("Worker by worker, newest first"),
+  next: z.string().optional().describe("Pass as `after` for the next page"),
+});
+export type History = z.output<typeof historySchema>;

@@ -1,0 +1,26 @@
+import * as z from "zod";
+import { count, durationMs, intervalMs, rate } from "./values.ts";
+
+const shardLimitSchema = z.object({
+  maxRecords: count,
+  maxBytes: count.optional().describe("Kinesis only: bytes per batchIntervalMs. An excess is owed to later batches"),
+  pollIntervalMs: durationMs.optional().describe("Kinesis only: the least time between two GetRecords calls"),
+});
+export type ShardLimit = z.infer<typeof shardLimitSchema>;
+
+export const limitsSchema = z.object({
+  rate: rate.describe("Records a second"),
+  maxRecords: count.describe("May be read once per batchIntervalMs. 0 means read nothing now"),
+  batchIntervalMs: intervalMs,
+  limitedBy: z.string().describe("initialRate, estimate, minRate, a policy field, budget:NAME or kinesis"),
+  validForMs: durationMs.describe("Counted from when the request was sent"),
+  fallbackRate: rate.describe("To read at once these limits expire, if the service cannot be reached"),
+  mode: z.enum(["enforce", "observe"]),
+  maxQueuedBatches: count.describe("How many read batches may wait in the consumer"),
+  minRecordsPerBatch: count.optional(),
+  maxWaitMs: durationMs.optional().describe("The longest wait for minRecordsPerBatch"),
+  counted: z.boolean().optional().describe("In the answer to a report: false if it was a repeat or out of date"),
+  cursor: z.string().optional().describe("To send with the next report"),
+  shards: z.record(z.string(), shardLimitSchema),
+});
+export type Limits = z.infer<typeof limitsSchema>;

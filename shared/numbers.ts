@@ -1,0 +1,14 @@
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+
+export const sumBy = <T>(items: readonly T[], pick: (item: T) => number): number =>
+  items.reduce((total, item) => total + pick(item), 0);
+
+/** Unlike `Math.max(...values)`, safe for lists of any length. -Infinity for none. */
+export const maxBy = <T>(items: readonly T[], pick: (item: T) => number): number =>
+  items.reduce((most, item) => Math.max(most, pick(item)), -Infinity);
+
+/** Infinity for none. */
+export const minBy = <T>(items: readonly T[], pick: (item: T) => number): number =>
+  items.reduce((least, item) => Math.min(least, pick(item)), Infinity);
+
+export const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
