@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { count, durationMs, id, instant, intervalMs } from "./values.ts";
+import { count, durationMs, id, instant, intervalMs, workerId } from "./values.ts";
 
 export const MAX_SHARDS = 10_000;
 export const DEFAULT_WORKER = "default";
@@ -21,11 +21,12 @@ export const shardSchema = z.strictObject({
 export type Shard = z.output<typeof shardSchema> & { id: string };
 
 // z.record would drop the key "__proto__", which is a shard id like any other.
-const shardsSchema = z
-  .custom<Record<string, z.input<typeof shardSchema>>>(
-    (value) => typeof value === "object" && value !== null && !Array.isArray(value),
-    "must be an object keyed by shard id",
-  )
+export const shardsById = z.custom<Record<string, z.input<typeof shardSchema>>>(
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  "must be an object keyed by shard id",
+);
+
+const shardsSchema = shardsById
   .transform((byId) => new Map(Object.entries(byId)))
   .refine((byId) => byId.size <= MAX_SHARDS, `must hold at most ${MAX_SHARDS} shards`)
   .pipe(z.map(id, shardSchema))
@@ -62,7 +63,7 @@ export const batchTotalsSchema = z.strictObject({
 });
 
 export const reportSchema = batchTotalsSchema.extend({
-  worker: id.default(DEFAULT_WORKER),
+  worker: workerId.default(DEFAULT_WORKER),
   completedAt: instant.optional().describe("Now by default. Repeats are known by it"),
   batchIntervalMs: intervalMs.optional().describe("Required if the policy has none"),
   shards: shardsSchema.optional(),

@@ -18,6 +18,9 @@ export const name = z
 /** Of a worker, shard or stage. */
 export const id = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, "must be 1 to 255 printable characters");
 
+/** Short enough for a sort key in any script. */
+export const workerId = id.max(250);
+
 export const count = z.int().min(0);
 export const rate = z.number().min(0).max(MAX_RATE);
 export const durationMs = z.number().min(0).max(MAX_DURATION_MS);
@@ -36,6 +39,8 @@ export const instant = z
 
 export const groupRefSchema = z.object({ stream: name, group: name });
 export type GroupRef = z.infer<typeof groupRefSchema>;
+
+export type WorkerRef = GroupRef & { worker: string };
 
 /** Unambiguous, since no name holds a slash. */
 export const groupName = ({ stream, group }: GroupRef): string => `${stream}/${group}`;

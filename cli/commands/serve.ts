@@ -1,0 +1,33 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { stopSignal } from "../stop-signal.ts";
+
+function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("It must be from 0 to 65535.");
+  return Number(text);
+}
+
+export const portOption = (usual: number) =>
+  new Option("--port <number>", "port on 127.0.0.1").env("PORT").default(usual).argParser(portNumber);
+
+const sampleReport = {
+  batchIntervalMs: 1000,
+  records: 100,
+  processingMs: 200,
+  shards: { 0: { lagRecords: 9000 }, 1: { lagRecords: 1000 } },
+};
+
+export const serve = new Command("serve")
+  .description("run the service on this machine, with no AWS account")
+  .addOption(portOption(8787))
+  .addOption(new Option("--data-dir <folder>", "where to keep the data").env("HEADGATE_DATA_DIR").default(".headgate"))
+  .addOption(
+    new Option("--dynamodb-url <url>", "use this server, not the embedded one").env("AWS_ENDPOINT_URL_DYNAMODB"),
+  )
+  .action(async ({ port, dataDir, dynamodbUrl }: { port: number; dataDir: string; dynamodbUrl?: string }) => {
+    const { startLocalServer } = await import("../local/server.ts");
+    const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl });
+    console.log(`Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n`);
+    console.log(`  curl ${server.url}/v1/streams/orders/groups/billing/reports -d '${JSON.stringify(sampleReport)}'\n`);
+    await stopSignal();
+    await server.close();
+  });

@@ -1,0 +1,53 @@
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { Cron } from "croner";
+import { createApp } from "../../functions/api/app.ts";
+import { createService, type Service, type ServiceOptions } from "../../shared/service/service.ts";
+import { dynamoClient, Table } from "../../shared/store/table.ts";
+import { Failure } from "../failure.ts";
+import { deleteExpired, ensureTable, startDynamoDb } from "./dynamodb.ts";
+import { type Listening, listen } from "./listen.ts";
+import { localClientConfig } from "./local-aws.ts";
+
+export interface LocalServerOptions extends Omit<ServiceOptions, "table"> {
+  /** Any free one by default. */
+  port?: number;
+  /** Of the embedded DynamoDB. In memory by default. */
+  dataDir?: string;
+  /** A DynamoDB server to use in place of the embedded one. */
+  dynamoDbUrl?: string;
+  tableName?: string;
+}
+
+export interface LocalServer extends Listening {
+  service: Service;
+  dynamoDbUrl: string;
+}
+
+/** What Lambda runs, on loopback. */
+export async function startLocalServer(options: LocalServerOptions = {}): Promise<LocalServer> {
+  const { port, dataDir, tableName = "headgate" } = options;
+  const closers: (() => unknown)[] = [];
+  const close = async () => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    const dynamoDb = options.dynamoDbUrl ? { url: options.dynamoDbUrl, close() {} } : await startDynamoDb(dataDir);
+    const table = new Table(dynamoClient(localClientConfig(dynamoDb.url)), tableName);
+    closers.push(dynamoDb.close, () => table.client.destroy());
+    await ensureTable(table.client, tableName).catch((error) => {
+      throw new Failure(`DynamoDB at ${dynamoDb.url} cannot be used: ${error.message || error.code}`);
+    });
+
+    const service = createService({ ...options, table });
+    const server = await listen(createServer(getRequestListener(createApp(service).fetch)), port);
+    const logFailure = (error: unknown) =>
+      service.log({ level: "error", message: "A scheduled job failed", cause: String(error) });
+    const jobs = [new Cron("@hourly", { protect: true, catch: logFailure }, () => deleteExpired(table, service.now()))];
+    closers.push(server.close, ...jobs.map((job) => () => job.stop()));
+    return { url: server.url, service, dynamoDbUrl: dynamoDb.url, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

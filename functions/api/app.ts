@@ -1,0 +1,92 @@
+import { STATUS_CODES } from "node:http";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { timeout } from "hono/timeout";
+import * as z from "zod";
+import { invalid, Problem, type ProblemDocument, parse } from "../../shared/contract/problem.ts";
+import { pathOf, type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
+import { groupBy } from "../../shared/lists.ts";
+import type { Service } from "../../shared/service/service.ts";
+import { type Handler, handlers } from "./handlers.ts";
+
+/** Room for 10,000 shards with long ids, and within the 6 MB that Lambda takes once it is encoded. */
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
+/** A consumer waits for this answer, so it is told within 2 s to go on without one. */
+const REPORT_DEADLINE_MS = 1900;
+
+const noQuery = z.strictObject({});
+
+function tooLarge(): never {
+  throw new Problem(413, `body: must be at most ${MAX_BODY_BYTES} bytes`);
+}
+
+/** Whatever the content type says: curl calls JSON a form unless told otherwise. */
+async function jsonOf(c: Context): Promise<unknown> {
+  const text = await c.req.text();
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw invalid("body", `is not valid JSON (${(error as SyntaxError).message})`);
+  }
+}
+
+async function answer(c: Context, service: Service, route: Route, handler: Handler<Route>): Promise<Response> {
+  const result = await handler(service, {
+    params: route.params && parse(route.params, c.req.param()),
+    query: parse(route.query ?? noQuery, c.req.query()),
+    body: route.body && parse(route.body, await jsonOf(c)),
+  });
+  if (result === undefined) return c.body(null, 204);
+  return result instanceof Response ? result : c.json(result);
+}
+
+export function problemResponse(c: Context, { status, message, errors }: Problem): Response {
+  const problem: ProblemDocument = { title: STATUS_CODES[status] ?? "Error", status, detail: message, errors };
+  if (status === 503) c.header("Retry-After", "1");
+  return c.body(JSON.stringify(problem), status, { "Content-Type": "application/problem+json" });
+}
+
+const patternOf = (route: Route): string => pathOf(route, (variable) => `:${variable}`);
+
+/** The HTTP API. Lambda and the local server both serve this. */
+export function createApp(service: Service): Hono {
+  const app = new Hono();
+  const limitStream = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge });
+  app.on(["POST", "PUT", "PATCH"], "*", (c, next) => {
+    // Where the length is declared, not touching the body as a stream saves a tenth of a report's time.
+    const length = c.req.header("content-length");
+    if (length === undefined) return limitStream(c, next);
+    return Number(length) > MAX_BODY_BYTES ? tooLarge() : next();
+  });
+  app.post(
+    "*",
+    timeout(REPORT_DEADLINE_MS, () => new Problem(503, "DynamoDB is slow to answer. Try again.") as never),
+  );
+
+  const named = Object.entries(routes) as [RouteName, Route][];
+  for (const [name, route] of named) {
+    app.on(route.method, patternOf(route), (c) => answer(c, service, route, handlers[name] as Handler<Route>));
+  }
+  for (const [pattern, alike] of groupBy(named, ([, route]) => patternOf(route))) {
+    const allowed = alike.map(([, route]) => route.method).join(", ");
+    app.all(pattern, (c) => {
+      c.header("Allow", allowed);
+      throw new Problem(405, `This path takes ${allowed}.`);
+    });
+  }
+
+  app.notFound((c) => problemResponse(c, new Problem(404, "There is no such path. /openapi.json lists them all.")));
+  app.onError((error, c) => {
+    const problem =
+      error instanceof Problem
+        ? error
+        : new Problem(500, "Something went wrong. The log has the cause.", { cause: error });
+    if (problem.status >= 500) {
+      const { cause } = problem;
+      const detail = problem.status === 500 && cause instanceof Error ? cause.stack : cause && String(cause);
+      service.log({ level: "error", message: problem.message, method: c.req.method, path: c.req.path, cause: detail });
+    }
+    return problemResponse(c, problem);
+  });
+  return app;
+}

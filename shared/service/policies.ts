@@ -1,0 +1,64 @@
+import { type PolicyView, type Settings, settingsSchema } from "../contract/policy.ts";
+import { invalid, parse } from "../contract/problem.ts";
+import type { GroupRef } from "../contract/values.ts";
+import { layered, originsOf } from "../control/policy.ts";
+import { activeWindows } from "../control/windows.ts";
+import { changeSettings, readGroup } from "../store/groups.ts";
+import { budgetRate } from "./leases.ts";
+import { deployedSettings, policyOf, type Service } from "./service.ts";
+
+function viewOf(service: Service, ref: GroupRef, overrides: Settings): PolicyView {
+  const effective = policyOf(service, ref, overrides);
+  const origins = originsOf(effective, deployedSettings(service, ref), overrides);
+  return { effective, origins, overrides, activeWindows: activeWindows(effective, service.now()) };
+}
+
+/** Refuses settings that contradict the deployment's, or that name something unknown. */
+async function checked(service: Service, ref: GroupRef, settings: Settings): Promise<Settings> {
+  const { estimator, budget } = parse(settingsSchema, layered(deployedSettings(service, ref), settings));
+  if (estimator !== undefined && !service.estimators.has(estimator)) {
+    throw invalid("estimator", `must be one of ${[...service.estimators.keys()].join(", ")}`);
+  }
+  if (budget !== undefined && (await budgetRate(service, budget)) === undefined) {
+    throw invalid("budget", `there is no budget "${budget}": create it with PUT /v1/budgets/${budget}`);
+  }
+  return settings;
+}
+
+export const getPolicy = async (service: Service, ref: GroupRef): Promise<PolicyView> =>
+  viewOf(service, ref, (await readGroup(service.table, ref)).settings);
+
+async function changePolicy(service: Service, ref: GroupRef, change: (stored: Settings) => Settings) {
+  return viewOf(
+    service,
+    ref,
+    await changeSettings(service.table, ref, (stored) => checked(service, ref, change(stored))),
+  );
+}
+
+export const replacePolicy = (service: Service, ref: GroupRef, settings: Settings): Promise<PolicyView> =>
+  changePolicy(service, ref, () => settings);
+
+const isObject = (value: unknown): value is object =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** JSON Merge Patch (RFC 7396), to the two levels that a policy has. What lies deeper is left for the schema to refuse. */
+function merged(target: unknown, patch: unknown, levels = 2): unknown {
+  if (levels === 0 || !isObject(patch)) return patch;
+  const fields = new Map(Object.entries(isObject(target) ? target : {}));
+  for (const [field, value] of Object.entries(patch)) {
+    // A misspelt field stays, to be refused, even if its value is null.
+    if (value === null && (levels === 1 || Object.hasOwn(settingsSchema.shape, field))) fields.delete(field);
+    else fields.set(field, merged(fields.get(field), value, levels - 1));
+  }
+  return Object.fromEntries(fields);
+}
+
+export const patchPolicy = (service: Service, ref: GroupRef, patch: unknown): Promise<PolicyView> =>
+  changePolicy(service, ref, (stored) => parse(settingsSchema, merged(stored, patch)));
+
+/** Goes back to the deployment's settings. It creates no group. */
+export async function resetPolicy(service: Service, ref: GroupRef): Promise<void> {
+  const { settings } = await readGroup(service.table, ref);
+  if (Object.keys(settings).length > 0) await changeSettings(service.table, ref, async () => ({}));
+}

@@ -1,0 +1,48 @@
+// Stored values are deflated JSON. That keeps a worker's item under the 1 KB that one write unit pays for,
+// and keeps floats clear of DynamoDB's narrower number range.
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+
+export const FORMAT_VERSION = 1;
+
+// Part of the format: never change it. It spares each item the spelling out of its field names.
+const dictionary = Buffer.from(
+  '"bytes":["sinkMs":["gcMs":["checkpointMs":["failed":["lagMs":["shardId-000000000000","shardId-000000000001",' +
+    '"maxRatePerWorker":"maxRatePerShard":"maxRatePerGroup":"initialRate":"budget":"minRate":"pid"' +
+    '"leases":[{"pool":"group#","capacity":["rates":["wants":["until":"renewAt":"shardsDigest":"kinesis"' +
+    '{"lineage":"","writeId":"","seenAt":17,"reportedAt":18,"batchAt":,"intervalMs":1000,"ownIntervalMs":' +
+    '"control":{"estimator":"adaptive","state":{"rate":,"turn":},"granted":{"rate":,"maxRecords":,"limitedBy":"' +
+    '"usage":,"settings":{},"settingsAt":,"archived":,"leases":[],"detail":{"shards":{"id":["0","1","2","3","4",' +
+    '"minutes":{"at":["reports":["batches":{"completedAt":["batchIntervalMs":[1000,1000,"records":[' +
+    '"processingMs":["schedulingDelayMs":[0,0,0,"lagRecords":["rate":["maxRecords":["limitedBy":["estimate",',
+);
+
+export const encode = (value: unknown): Buffer => deflateRawSync(JSON.stringify(value), { dictionary });
+
+export const decode = <T>(bytes: Uint8Array, maxOutputLength?: number): T =>
+  JSON.parse(inflateRawSync(bytes, { dictionary, maxOutputLength }).toString());
+
+export type Columns<Row> = { [Field in keyof Row]?: (Row[Field] | null)[] };
+
+/** Like values side by side deflate to about half the size of whole rows. */
+export function toColumns<Row extends object>(rows: readonly Row[]): Columns<Row> {
+  const columns: Columns<Row> = {};
+  rows.forEach((row, index) => {
+    for (const field in row) {
+      if (row[field] === undefined) continue;
+      columns[field] ??= new Array(rows.length).fill(null);
+      columns[field][index] = row[field];
+    }
+  });
+  return columns;
+}
+
+export function fromColumns<Row extends object>(columns: Columns<Row>): Row[] {
+  const rows: Partial<Row>[] = [];
+  for (const field in columns) {
+    columns[field]?.forEach((value, index) => {
+      rows[index] ??= {};
+      if (value !== null) rows[index][field] = value;
+    });
+  }
+  return rows as Row[];
+}

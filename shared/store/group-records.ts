@@ -1,0 +1,54 @@
+import type { GroupRef, WorkerRef } from "../contract/values.ts";
+import { joinMinutes, type Minute } from "../health/minutes.ts";
+import { type Detail, detailInSnapshot, readSnapshot } from "./detail.ts";
+import { type Group, groupOf } from "./groups.ts";
+import { keyOf } from "./item.ts";
+import { GROUP_SORT_KEY, groupKey, groupPartition, type Key, trendKey, WORKER_PREFIX, workerKey } from "./layout.ts";
+import { inPartition, type Table } from "./table.ts";
+import { minutesOf } from "./trends.ts";
+import { storedWorkerOf, type Worker } from "./workers.ts";
+
+/** A worker with all its kept minutes, and its detail wherever that is stored. */
+export interface WorkerRecord extends Worker {
+  name: string;
+  minutes: Minute[];
+  detail: Detail;
+}
+
+export interface GroupRecord extends Group {
+  exists: boolean;
+  workers: WorkerRecord[];
+}
+
+/** All that is stored of a group but its history, in one query. */
+export async function readGroupRecord(table: Table, ref: GroupRef, now: number): Promise<GroupRecord> {
+  const items = new Map((await table.queryAll(inPartition(groupPartition(ref)))).map((item) => [keyOf(item).sk, item]));
+  const find = ({ sk }: Key) => items.get(sk);
+  const workers = [...items].flatMap(([sk, item]) => {
+    const worker = sk.startsWith(WORKER_PREFIX) && storedWorkerOf(item, now).worker;
+    if (!worker) return [];
+    const name = sk.slice(WORKER_PREFIX.length);
+    const workerRef = { ...ref, worker: name };
+    const minutes = joinMinutes(minutesOf(find(trendKey(workerRef)), now), worker.minutes);
+    return {
+      ...worker,
+      name,
+      minutes,
+      detail: worker.detail ?? detailInSnapshot(workerRef, find, now) ?? { shards: [] },
+    };
+  });
+  return { ...groupOf(items.get(GROUP_SORT_KEY)), exists: items.has(GROUP_SORT_KEY), workers };
+}
+
+/** The same for one worker, without its past minutes. */
+export async function readWorkerRecord(table: Table, ref: WorkerRef, now: number): Promise<GroupRecord> {
+  const fetch = await table.prefetch([groupKey(ref), workerKey(ref)]);
+  const group = await fetch(groupKey(ref));
+  const { worker } = storedWorkerOf(await fetch(workerKey(ref)), now);
+  const detail = worker?.detail ?? (await readSnapshot(table, ref, worker?.snapshot, now)) ?? { shards: [] };
+  return {
+    ...groupOf(group),
+    exists: group !== undefined,
+    workers: worker ? [{ ...worker, name: ref.worker, detail }] : [],
+  };
+}

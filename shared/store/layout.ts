@@ -1,0 +1,36 @@
+// Every key in the table. A group's partition holds all that its status is judged from, so one query reads it.
+import { type GroupRef, groupName, type WorkerRef } from "../contract/values.ts";
+
+export const PARTITION_KEY = "pk";
+export const SORT_KEY = "sk";
+export const TTL_ATTRIBUTE = "expiresAt";
+/** A sparse index of the groups' own items, which no report writes once its group exists. */
+export const DIRECTORY = { index: "directory", attribute: "directory", value: "groups" };
+
+export interface Key {
+  pk: string;
+  sk: string;
+}
+
+export const groupPartition = (ref: GroupRef): string => `group#${groupName(ref)}`;
+
+export const GROUP_SORT_KEY = "group";
+export const WORKER_PREFIX = "worker#";
+export const TREND_PREFIX = "trend#";
+
+export const groupKey = (ref: GroupRef): Key => ({ pk: groupPartition(ref), sk: GROUP_SORT_KEY });
+export const workerKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: WORKER_PREFIX + ref.worker });
+export const trendKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: TREND_PREFIX + ref.worker });
+export const snapshotKey = (ref: WorkerRef, part: number): Key => ({
+  pk: groupPartition(ref),
+  sk: `snapshot#${part}#${ref.worker}`,
+});
+
+/** `first` is the number of batches that the worker had reported before this chunk. */
+export const historyKey = (ref: WorkerRef, lineage: string, first: number): Key => ({
+  pk: `history#${groupName(ref)}#${lineage}#${ref.worker}`,
+  sk: String(first).padStart(16, "0"),
+});
+
+export const budgetKey = (name: string): Key => ({ pk: `budget#${name}`, sk: "budget" });
+export const ledgerKey = (pool: string, page: number): Key => ({ pk: `ledger#${pool}`, sk: String(page) });

@@ -1,0 +1,188 @@
+// The only code that calls DynamoDB for the service: paging, leftovers, conditions and outages, once.
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  BatchGetItemCommand,
+  BatchWriteItemCommand,
+  DeleteItemCommand,
+  DynamoDBClient,
+  type DynamoDBClientConfig,
+  DynamoDBServiceException,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  type QueryCommandInput,
+  UpdateItemCommand,
+  type UpdateItemCommandInput,
+  type WriteRequest,
+} from "@aws-sdk/client-dynamodb";
+import { ConfiguredRetryStrategy } from "@smithy/core/retry";
+import { Problem } from "../contract/problem.ts";
+import { type Item, keyAttributes, keyOf } from "./item.ts";
+import type { Key } from "./layout.ts";
+
+const MAX_WRITES_PER_CALL = 25;
+const ROUNDS_FOR_LEFTOVERS = 4;
+const backoffMs = (attempt: number) => Math.random() * 25 * 2 ** attempt;
+
+export interface Patience {
+  attempts: number;
+  timeoutMs: number;
+}
+
+/** Two attempts fit in the 2 s within which a report is answered. The SDK's own backoff could sleep for 7 s. */
+const HURRIED: Patience = { attempts: 2, timeoutMs: 850 };
+
+export const dynamoClient = (config: DynamoDBClientConfig = {}, { attempts, timeoutMs } = HURRIED): DynamoDBClient =>
+  new DynamoDBClient({
+    retryStrategy: new ConfiguredRetryStrategy(attempts, backoffMs),
+    requestHandler: { requestTimeout: timeoutMs, throwOnRequestTimeout: true },
+    cacheMiddleware: true,
+    ...config,
+  });
+
+const unavailable = (cause: unknown) =>
+  new Problem(503, "DynamoDB is unreachable or throttling. Try again.", { cause });
+
+function rethrow(error: unknown): never {
+  // These two are our own mistakes, which no retry will mend.
+  const isOurs = error instanceof Error && ["ValidationException", "SerializationException"].includes(error.name);
+  throw isOurs ? error : unavailable(error);
+}
+
+const failedCondition = (error: unknown): error is DynamoDBServiceException =>
+  error instanceof DynamoDBServiceException && error.name === "ConditionalCheckFailedException";
+
+async function untilNoneLeft<T>(requests: T[], send: (requests: T[]) => Promise<T[] | undefined>): Promise<void> {
+  let left = requests;
+  for (let round = 0; left.length > 0; round++) {
+    if (round === ROUNDS_FOR_LEFTOVERS) throw unavailable("requests were left unprocessed");
+    if (round > 0) await sleep(backoffMs(round));
+    left = (await send(left).catch(rethrow)) ?? [];
+  }
+}
+
+/** `unsure`: the condition failed on a retry, so the first attempt may have landed and been overwritten since. */
+export type Outcome = "written" | "conflict" | "unsure";
+export type Fetch = (key: Key) => Promise<Item | undefined>;
+export type Update = Omit<UpdateItemCommandInput, "TableName" | "Key" | "ReturnValues">;
+export type Query = Omit<QueryCommandInput, "TableName">;
+
+/** A consistent read of a partition, or of the part of it where the sort key meets a condition on `:sk`. */
+export const inPartition = (pk: string, range?: { where: string; sk: string }): Query => ({
+  KeyConditionExpression: range ? `pk = :pk AND ${range.where}` : "pk = :pk",
+  ExpressionAttributeValues: { ":pk": { S: pk }, ...(range && { ":sk": { S: range.sk } }) },
+  ConsistentRead: true,
+});
+
+export class Table {
+  readonly client: DynamoDBClient;
+  readonly name: string;
+
+  constructor(client: DynamoDBClient, name: string) {
+    this.client = client;
+    this.name = name;
+  }
+
+  async get(key: Key): Promise<Item | undefined> {
+    const command = new GetItemCommand({ TableName: this.name, Key: keyAttributes(key), ConsistentRead: true });
+    return (await this.client.send(command).catch(rethrow)).Item;
+  }
+
+  /** Reads up to 100 different keys in one call. Returns a `get` that makes no further call for those. */
+  async prefetch(keys: Key[]): Promise<Fetch> {
+    const items: Item[] = [];
+    await untilNoneLeft(keys.map(keyAttributes), async (Keys) => {
+      const RequestItems = { [this.name]: { Keys, ConsistentRead: true } };
+      const { Responses, UnprocessedKeys } = await this.client.send(new BatchGetItemCommand({ RequestItems }));
+      items.push(...(Responses?.[this.name] ?? []));
+      return UnprocessedKeys?.[this.name]?.Keys;
+    });
+    return async (key) => {
+      const isKey = ({ pk, sk }: Key) => pk === key.pk && sk === key.sk;
+      return keys.some(isKey) ? items.find((item) => isKey(keyOf(item))) : this.get(key);
+    };
+  }
+
+  /** Fetches pages only as they are needed. */
+  async *query(query: Query): AsyncGenerator<Item> {
+    let { ExclusiveStartKey } = query;
+    do {
+      const command = new QueryCommand({ ...query, TableName: this.name, ExclusiveStartKey });
+      const page = await this.client.send(command).catch(rethrow);
+      yield* page.Items ?? [];
+      ExclusiveStartKey = page.LastEvaluatedKey;
+    } while (ExclusiveStartKey);
+  }
+
+  async queryAll(query: Query): Promise<Item[]> {
+    const items: Item[] = [];
+    for await (const item of this.query(query)) items.push(item);
+    return items;
+  }
+
+  /** Writes `item` if the stored `data` is still `previous`. A repeat of a write that landed succeeds again. */
+  async replace(item: Item, previous: Uint8Array | undefined): Promise<Outcome> {
+    const command = new PutItemCommand({
+      TableName: this.name,
+      Item: item,
+      ConditionExpression: `${previous ? "#d = :previous" : "attribute_not_exists(#d)"} OR #d = :next`,
+      ExpressionAttributeNames: { "#d": "data" },
+      ExpressionAttributeValues: {
+        ":next": item.data ?? { NULL: true },
+        ...(previous && { ":previous": { B: previous } }),
+      },
+    });
+    try {
+      await this.client.send(command);
+      return "written";
+    } catch (error) {
+      if (!failedCondition(error)) rethrow(error);
+      return error.$metadata.attempts === 1 ? "conflict" : "unsure";
+    }
+  }
+
+  /** The item after the update, or undefined if the condition failed. */
+  async update(key: Key, update: Update): Promise<Item | undefined> {
+    const input = { ...update, TableName: this.name, Key: keyAttributes(key), ReturnValues: "ALL_NEW" } as const;
+    try {
+      return (await this.client.send(new UpdateItemCommand(input))).Attributes;
+    } catch (error) {
+      return failedCondition(error) ? undefined : rethrow(error);
+    }
+  }
+
+  /** Does nothing if the condition fails. */
+  async delete(key: Key, condition?: Omit<Update, "UpdateExpression">): Promise<void> {
+    const command = new DeleteItemCommand({ ...condition, TableName: this.name, Key: keyAttributes(key) });
+    await this.client.send(command).catch((error) => failedCondition(error) || rethrow(error));
+  }
+
+  putAll(items: Item[]): Promise<void> {
+    return this.#writeAll(items.map((Item) => ({ PutRequest: { Item } })));
+  }
+
+  deleteAll(items: Item[]): Promise<void> {
+    return this.#writeAll(items.map((item) => ({ DeleteRequest: { Key: keyAttributes(keyOf(item)) } })));
+  }
+
+  async #writeAll(requests: WriteRequest[]): Promise<void> {
+    for (let start = 0; start < requests.length; start += MAX_WRITES_PER_CALL) {
+      await untilNoneLeft(requests.slice(start, start + MAX_WRITES_PER_CALL), async (left) => {
+        const answer = await this.client.send(new BatchWriteItemCommand({ RequestItems: { [this.name]: left } }));
+        return answer.UnprocessedItems?.[this.name];
+      });
+    }
+  }
+}
+
+const ROUNDS_FOR_CONFLICTS = 10;
+
+/** Repeats a read and a conditional write until the write holds, which `attempt` tells by returning a value. */
+export async function retryConflicts<T>(attempt: () => Promise<T | undefined>): Promise<T> {
+  for (let round = 0; round < ROUNDS_FOR_CONFLICTS; round++) {
+    if (round > 1) await sleep(Math.random() * 20 * round);
+    const result = await attempt();
+    if (result !== undefined) return result;
+  }
+  throw new Problem(503, "Too many requests are changing the same item at once. Try again.");
+}
