@@ -1,0 +1,9 @@
+declare module "kinesalite" {
+  import type { Server } from "node:http";
+
+  export default function kinesalite(options?: {
+    createStreamMs?: number;
+    updateStreamMs?: number;
+    shardLimit?: number;
+  }): Server;
+}
