@@ -1,0 +1,99 @@
+// A Structured Streaming progress event, as Spark writes it, and the report that it amounts to.
+import * as z from "zod";
+import type { ReportInput, Shard } from "../contract/report.ts";
+import { count, durationMs, instant, intervalMs, workerId } from "../contract/values.ts";
+import { sumBy } from "../numbers.ts";
+import { SECOND_MS } from "../time.ts";
+import { partitionsOf } from "./kafka-offsets.ts";
+
+const MAX_SOURCES = 1000;
+
+const sourceSchema = z.object({
+  numInputRows: count,
+  inputRowsPerSecond: z.unknown().optional(),
+  startOffset: z.unknown().optional(),
+  endOffset: z.unknown().optional(),
+  latestOffset: z.unknown().optional(),
+});
+type Source = z.output<typeof sourceSchema>;
+
+const progressSchema = z
+  .object({
+    id: z.string().optional(),
+    runId: z.string().optional(),
+    name: z.string().nullish(),
+    timestamp: instant.describe("When the trigger began"),
+    batchDuration: durationMs.optional(),
+    numInputRows: count.nullish(),
+    durationMs: z
+      .object({ triggerExecution: durationMs, walCommit: durationMs, commitOffsets: durationMs })
+      .partial()
+      .optional(),
+    sources: z.array(sourceSchema).max(MAX_SOURCES).optional(),
+  })
+  .superRefine(({ runId, batchDuration, durationMs, numInputRows, sources }, context) => {
+    const require = (...path: string[]) => context.addIssue({ code: "custom", path, message: "is required" });
+    const hasTime = (batchDuration ?? durationMs?.triggerExecution) !== undefined;
+    const hasRows = (numInputRows ?? sources) !== undefined;
+    const isIdleEvent = runId !== undefined && !hasTime && !hasRows;
+    if (!hasTime && !isIdleEvent) require("durationMs", "triggerExecution");
+    if (!hasRows && !isIdleEvent) require("numInputRows");
+  });
+export type SparkProgress = z.output<typeof progressSchema>;
+
+/** A StreamingQueryProgress, a QueryProgressEvent around one, or a QueryIdleEvent. Other fields are ignored. */
+export const sparkProgressSchema = z.preprocess(
+  (event) => (typeof event === "object" && event !== null && "progress" in event ? event.progress : event),
+  progressSchema,
+);
+
+export const sparkQuerySchema = z.strictObject({
+  batchIntervalMs: z.coerce
+    .number()
+    .pipe(intervalMs)
+    .optional()
+    .describe("The trigger's interval, which the event lacks. Required if the policy has none"),
+  worker: workerId.optional(),
+});
+export type SparkQuery = z.output<typeof sparkQuerySchema>;
+
+/** Spark counts a row again for each action that `foreachBatch` runs on it, so the offsets bound the count. */
+function recordsOf({ numInputRows }: Source, partitions: Shard[]): number {
+  const offsets = partitions.length === 0 ? Infinity : sumBy(partitions, ({ records }) => records ?? Infinity);
+  return Math.min(numInputRows, offsets);
+}
+
+/** Spark 4.1 prints rates to one decimal place. */
+const RATE_ROUNDING = 0.05;
+
+/**
+ * The least time that can have passed since the trigger before. Spark gives it only as the divisor of
+ * `inputRowsPerSecond`, which is 0, missing or "NaN" for the first.
+ */
+export const sinceLastTriggerMs = ({ sources = [] }: SparkProgress): number =>
+  sources.reduce((most, { numInputRows, inputRowsPerSecond: rate }) => {
+    const isKnown = typeof rate === "number" && rate > 0;
+    return isKnown ? Math.max(most, Math.floor((numInputRows / (rate + RATE_ROUNDING)) * SECOND_MS)) : most;
+  }, 0);
+
+/** A query queues no batches: after a long one, the next trigger starts late. That is its scheduling delay. */
+export const triggerDelayMs = (sinceLastMs: number, batchIntervalMs: number): number =>
+  Math.max(0, sinceLastMs - batchIntervalMs);
+
+/** All of the report that does not depend on the trigger's interval. */
+export function batchOf(progress: SparkProgress): ReportInput & { completedAt: number } {
+  const { triggerExecution, walCommit, commitOffsets } = progress.durationMs ?? {};
+  const processingMs = progress.batchDuration ?? triggerExecution ?? 0;
+  const sources = (progress.sources ?? []).map((source) => ({ source, partitions: partitionsOf(source) }));
+  const shards = sources.flatMap(({ partitions }) => partitions);
+  return {
+    completedAt: progress.timestamp + Math.round(processingMs),
+    records:
+      sources.length === 0
+        ? (progress.numInputRows ?? 0)
+        : sumBy(sources, ({ source, partitions }) => recordsOf(source, partitions)),
+    processingMs,
+    ...(walCommit !== undefined && { checkpointMs: walCommit + (commitOffsets ?? 0) }),
+    ...(shards.length > 0 && { shards: Object.fromEntries(shards.map(({ id, ...shard }) => [id, shard])) }),
+  };
+}
