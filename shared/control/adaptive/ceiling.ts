@@ -1,0 +1,29 @@
+// The rate that the worker has earned. It rises only on batches that used their limit, and it halves on a failure.
+import type { Grant } from "../estimator.ts";
+
+/** A limit counts as used by a batch of this share of it. */
+const USED = 0.5;
+const MAX_GROWTH = 10;
+/** Each success squares this, so that a size which fails is approached slowly and an outage is soon forgotten. */
+const GROWTH_AFTER_FAILURE = 1.1;
+
+export interface Ceiling {
+  rate: number;
+  /** How many times larger than the last batch the next may be. */
+  growth: number;
+}
+
+export const firstCeiling = (granted: Grant): Ceiling => ({ rate: granted.rate, growth: MAX_GROWTH });
+
+export const usesLimit = (load: number, granted: Grant): boolean => load >= USED * granted.maxRecords;
+
+export const raised = ({ rate, growth }: Ceiling, batchRate: number, wantedRate: number): Ceiling => ({
+  rate: Math.min(wantedRate, Math.max(rate, growth * batchRate)),
+  growth: Math.min(MAX_GROWTH, growth ** 2),
+});
+
+/** It stops at one record a batch, which is what it takes to see that the failures are over. */
+export const halved = ({ rate }: Ceiling, granted: Grant, intervalMs: number): Ceiling => ({
+  rate: Math.max(Math.min(rate, granted.rate) / 2, Math.min(rate, 1000 / intervalMs)),
+  growth: GROWTH_AFTER_FAILURE,
+});

@@ -1,0 +1,53 @@
+// How much of the interval a batch should fill. Headroom buys punctuality with throughput, so it is set by how
+// much noise there is to absorb, and by how much the throughput is needed.
+import { clamp } from "../../numbers.ts";
+import type { Demand } from "./demand.ts";
+import type { Model } from "./model.ts";
+
+/** Headroom in standard deviations of the noise, and the most throughput that it may cost. */
+const HEADROOM = 0.7;
+const MAX_LOSS = 0.05;
+/** More headroom where capacity is to spare: up to this many deviations, and this share of what is spare. */
+const SPARE_HEADROOM = 1;
+const SPARE_USED = 0.3;
+/** Arrivals count as close to capacity within this multiple of what noise and headroom cost. */
+const CLOSE = 1.5;
+const MAX_CLOSE = 0.15;
+const CATCH_UP = 0.6;
+const CATCH_UP_BACKLOG = 2;
+/** The least share of the interval that goes to records. */
+const MIN_WORK = 0.03;
+/** A fixed time this far over the interval makes the deadline hopeless. */
+const HOPELESS = 0.08;
+
+/** The time that an interval has for records. */
+export const roomMs = (fixedMs: number, intervalMs: number): number =>
+  Math.max(intervalMs - fixedMs, MIN_WORK * intervalMs);
+
+function headroomMs(
+  { cost, weather }: Model,
+  { pressure, spare }: Demand,
+  backlog: number,
+  intervalMs: number,
+): number {
+  const noiseMs = weather.noise * intervalMs;
+  const room = roomMs(cost.fixedMs, intervalMs);
+  // A smooth minimum of the two.
+  const usualMs = 1 / Math.hypot(1 / (HEADROOM * noiseMs), 1 / (MAX_LOSS * room * (1 + cost.bend)));
+  const extraMs = clamp(SPARE_USED * spare * room, 0, SPARE_HEADROOM * noiseMs);
+
+  // Where arrivals are close to capacity, the headroom alone would decide whether the worker falls behind.
+  const atStake = (usualMs + noiseMs / 2) / room;
+  const closeness = Math.exp(-(((pressure - 1) / (CLOSE * Math.min(MAX_CLOSE, atStake))) ** 2));
+  const givenUpMs = CATCH_UP * Math.min(atStake, 0.5) * room * closeness * Math.min(1, backlog / CATCH_UP_BACKLOG);
+  return usualMs + extraMs - givenUpMs;
+}
+
+/** How long a batch should take when the policy sets no target. */
+export function fillMs(model: Model, demand: Demand, backlog: number, intervalMs: number): number {
+  const { fixedMs, fixedErrorMs } = model.cost;
+  // If even an empty batch is late, shrinking gains nothing: records then get as much time as the fixed part does.
+  const hopelessness = clamp(((fixedMs - fixedErrorMs / 2) / intervalMs - 1) / HOPELESS, 0, 1);
+  const leastMs = fixedMs * (1 + hopelessness) + MIN_WORK * intervalMs;
+  return Math.max(leastMs, intervalMs - headroomMs(model, demand, backlog, intervalMs));
+}
