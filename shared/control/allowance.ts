@@ -50,7 +50,9 @@ function estimateOf({ rate }: Control, { estimator, initialRate = MAX_RATE, minR
 function shardCapsOf(control: Control, { policy, estimators, shardCap }: Situation, shards: readonly Shard[]): Bound[] {
   const byPolicy = { rate: policy.maxRatePerShard ?? Infinity, by: "maxRatePerShard" };
   const isCurrent = control.estimator === policy.estimator && control.state !== undefined;
-  const estimates = isCurrent ? estimators.get(control.estimator)?.shardRates?.(control.state, shards) : undefined;
+  const estimates = isCurrent
+    ? estimators.get(control.estimator)?.shardRates?.(control.state, shards, estimateOf(control, policy).rate)
+    : undefined;
   return shards.map((shard, index) => {
     const cap = shardCap ? lower(byPolicy, shardCap(shard)) : byPolicy;
     const estimate = estimates?.[index];

@@ -22,8 +22,8 @@ export interface Estimator<State = unknown> {
   minRate?: number;
   /** Sees every counted report in order, heartbeats too. `state` is undefined at first. */
   estimate(state: State | undefined, report: Report, policy: Policy, granted: Grant): Estimate<State | undefined>;
-  /** The highest rate that each shard can take by itself, where a worker's shards are not interchangeable. */
-  shardRates?(state: State, shards: readonly Shard[]): number[] | undefined;
+  /** The most of `rate` that each shard can take by itself, where a worker's shards are not interchangeable. */
+  shardRates?(state: State, shards: readonly Shard[], rate: number): number[] | undefined;
 }
 
 export type Estimators = ReadonlyMap<string, Estimator>;

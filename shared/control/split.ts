@@ -1,10 +1,12 @@
 // Divides a batch among shards. Shares follow lag, and a quiet shard keeps enough for a burst on it to be seen.
 import type { Shard } from "../contract/report.ts";
-import { minBy, sumBy } from "../numbers.ts";
+import { minBy, sum, sumBy } from "../numbers.ts";
 import { waterFill } from "./water-fill.ts";
 
 /** The part of a batch that is spread evenly, whatever the lag. */
-const EVEN_PART = 0.05;
+const EVEN_PART = 0.01;
+/** An age becomes records at the pace at which its shard is read. Some of the mean pace keeps that from swinging. */
+const OWN_PACE = 0.88;
 
 export interface Split {
   /** Whole, and no more than the caps allow together. */
@@ -19,17 +21,22 @@ export interface Split {
   turn: number;
 }
 
-function weightsOf({ records, shards, intervalMs }: Split): number[] {
-  const evenShare = records / shards.length;
-  const lags = shards.map(
-    ({ lagRecords, lagMs }) => lagRecords ?? (lagMs === undefined ? undefined : (lagMs / intervalMs) * evenShare),
-  );
-  const known = lags.filter((lag) => lag !== undefined);
-  const usualLag = sumBy(known, (lag) => lag) / Math.max(1, known.length);
-  const totalLag = usualLag * shards.length;
+/** Each shard's part of a batch of `records`. The parts are above zero, and add up to 1. */
+export function weightsOf(shards: readonly Shard[], records: number, intervalMs: number): number[] {
+  const meanRead = sumBy(shards, (shard) => shard.records ?? 0) / shards.length;
+  // By the next read, about as much will have arrived as was just read.
+  const demands = shards.map(({ records: read = 0, lagRecords, lagMs }) => {
+    if (lagRecords !== undefined) return read + lagRecords;
+    if (lagMs === undefined) return undefined;
+    const perInterval = meanRead > 0 ? OWN_PACE * read + (1 - OWN_PACE) * meanRead : records / shards.length;
+    return read + (lagMs / intervalMs) * perInterval;
+  });
+  const known = demands.filter((demand) => demand !== undefined);
+  const usual = sum(known) / Math.max(1, known.length);
+  const total = usual * shards.length;
   // Whatever the lag does not call for is spread evenly too, since any shard may be the next to need it.
-  const evenWeight = Math.max(records - totalLag, EVEN_PART * totalLag) / shards.length;
-  return lags.map((lag) => (lag ?? usualLag) + evenWeight);
+  const evenPart = Math.max(EVEN_PART, 1 - total / records);
+  return demands.map((demand) => ((1 - evenPart) * (demand ?? usual)) / (total || 1) + evenPart / shards.length);
 }
 
 /** Rounds each share up or down, keeping the sum. Every fraction is rounded up on some turn. */
@@ -53,7 +60,7 @@ export function split(batch: Split): number[] {
   const floor = Math.max(1, batch.floor);
   const floors = caps.map((cap) => Math.min(cap, floor));
   const floorsFit = sumBy(floors, (each) => each) <= records;
-  const vessels = weightsOf(batch).map((weight, index) => ({
+  const vessels = weightsOf(shards, records, batch.intervalMs).map((weight, index) => ({
     weight,
     floor: floorsFit ? (floors[index] ?? 0) : Math.min(floors[index] ?? 0, Math.floor(records / shards.length)),
     cap: caps[index] ?? 0,
