@@ -1,17 +1,19 @@
-import type { Estimator } from "../shared/control/estimator.ts";
-import { createService, type Service } from "../shared/service/service.ts";
+import { readFileSync } from "node:fs";
+import { DEPLOYMENT_FILE, unpackDeployment } from "../shared/contract/deployment.ts";
+import { createService, type Service, type ServiceOptions } from "../shared/service/service.ts";
 import { dynamoClient, type Patience, Table } from "../shared/store/table.ts";
 
 /** The service as the construct configures it for Lambda. */
 export function serviceFromEnvironment(
-  options: { estimators?: Record<string, Estimator>; patience?: Patience } = {},
+  options: Pick<ServiceOptions, "estimators"> & { patience?: Patience } = {},
 ): Service {
-  const { HEADGATE_TABLE, HEADGATE_DEPLOYMENT = "{}" } = process.env;
+  const { estimators, patience } = options;
+  const { HEADGATE_TABLE, HEADGATE_DEPLOY_TIME_VALUES: values } = process.env;
   if (!HEADGATE_TABLE) throw new Error("HEADGATE_TABLE is not set.");
   return createService({
-    table: new Table(dynamoClient({}, options.patience), HEADGATE_TABLE),
-    deployment: JSON.parse(HEADGATE_DEPLOYMENT),
-    estimators: options.estimators,
-    kinesis: options.patience && { timeoutMs: options.patience.timeoutMs },
+    table: new Table(dynamoClient({}, patience), HEADGATE_TABLE),
+    deployment: values ? unpackDeployment(readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), "utf8"), values) : {},
+    estimators,
+    kinesis: patience && { timeoutMs: patience.timeoutMs },
   });
 }

@@ -4,6 +4,7 @@ import { Cron } from "croner";
 import { createApp } from "../../functions/api/app.ts";
 import { createService, type Service, type ServiceOptions } from "../../shared/service/service.ts";
 import { dynamoClient, Table } from "../../shared/store/table.ts";
+import { withDashboard } from "../dashboard/app.ts";
 import { Failure } from "../failure.ts";
 import { deleteExpired, ensureTable, startDynamoDb } from "./dynamodb.ts";
 import { type Listening, listen } from "./listen.ts";
@@ -40,7 +41,7 @@ export async function startLocalServer(options: LocalServerOptions = {}): Promis
     });
 
     const service = createService({ ...options, table });
-    const server = await listen(createServer(getRequestListener(createApp(service).fetch)), port);
+    const server = await listen(createServer(getRequestListener(withDashboard(createApp(service).fetch))), port);
     const logFailure = (error: unknown) =>
       service.log({ level: "error", message: "A scheduled job failed", cause: String(error) });
     const jobs = [new Cron("@hourly", { protect: true, catch: logFailure }, () => deleteExpired(table, service.now()))];

@@ -7,6 +7,7 @@ import { leave } from "../../shared/service/leave.ts";
 import { getPolicy, patchPolicy, replacePolicy, resetPolicy } from "../../shared/service/policies.ts";
 import { takeReport } from "../../shared/service/reports.ts";
 import type { Service } from "../../shared/service/service.ts";
+import { takeSparkProgress } from "../../shared/service/spark.ts";
 import { deleteGroup } from "../../shared/store/groups.ts";
 
 type Part = "params" | "query" | "body";
@@ -18,6 +19,7 @@ export type Handler<R extends Route> = (service: Service, input: Input<R>) => Pr
 // What consumers never call is imported on first use, to keep it out of their cold starts.
 export const handlers: { [Name in RouteName]: Handler<(typeof routes)[Name]> } = {
   report: (service, { params, body }) => takeReport(service, params, body),
+  sparkProgress: (service, { params, query, body }) => takeSparkProgress(service, params, query, body),
   getLimits: (service, { params, query }) => currentLimits(service, params, query),
   leave: (service, { params, query }) => leave(service, { ...params, ...query }),
   getPolicy: (service, { params }) => getPolicy(service, params),

@@ -13,6 +13,7 @@ import { groupBy } from "../../shared/lists.ts";
 /** What each route answers. Undefined is a 204. */
 export const answers: Record<RouteName, z.ZodType | undefined> = {
   report: limitsSchema,
+  sparkProgress: limitsSchema,
   getLimits: limitsSchema,
   leave: undefined,
   getPolicy: policyViewSchema,

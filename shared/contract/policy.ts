@@ -43,11 +43,12 @@ const accepts = (check: (text: string) => unknown) => (text: string) => {
   }
 };
 
+// With a colon in it, the library would read the text as a date.
 const cron = z
   .string()
   .max(200)
   .refine(
-    accepts((text) => new Cron(text, { mode: "5-part" }).nextRun()),
+    accepts((text) => !text.includes(":") && new Cron(text, { mode: "5-part" }).nextRun()),
     'must be a five-field cron expression that comes due, such as "0 9 * * MON-FRI"',
   );
 const timeZone = z.string().refine(

@@ -1,5 +1,6 @@
 // Every route, once. The app serves these, the OpenAPI document describes them, and the construct deploys and grants them.
 import * as z from "zod";
+import { sparkProgressSchema, sparkQuerySchema } from "../spark/progress.ts";
 import { budgetSettingsSchema } from "./budget.ts";
 import { settingsSchema } from "./policy.ts";
 import { groupListQuerySchema, historyQuerySchema, limitsQuerySchema, workerQuerySchema } from "./queries.ts";
@@ -29,6 +30,14 @@ export const routes = {
     summary: "Report a finished batch or a heartbeat, and get the limits for the next",
     roles: ["consumer"],
     body: reportSchema,
+  },
+  sparkProgress: {
+    method: "POST",
+    ...inGroup("/spark-progress"),
+    summary: "Report a Structured Streaming progress event, unchanged",
+    roles: ["consumer"],
+    query: sparkQuerySchema,
+    body: sparkProgressSchema,
   },
   getLimits: {
     method: "GET",

@@ -8,6 +8,8 @@ import type { Demand } from "../sharing/claims.ts";
 const BYTES_A_SECOND = 2 * 1024 * 1024;
 const CALLS_A_SECOND = 5;
 const RECORDS_A_CALL = 10_000;
+/** Until a worker has reported bytes. */
+const ASSUMED_RECORD_BYTES = 10_000;
 
 /** Bytes and calls a second. A little of the bytes is kept back, since reads never come quite evenly. */
 export const SHARD_CAPACITIES = [0.98 * BYTES_A_SECOND, CALLS_A_SECOND];
@@ -25,7 +27,7 @@ export function recordBytesIn({ records, bytes, shards }: Report, known: number 
 export function shardDemands(records: number, recordBytes: number | undefined, report: Report): Demand[] {
   const busiest = maxBy(report.shards, (shard) => shard.records ?? 0);
   const part = busiest > 0 && report.records > 0 ? Math.min(1, busiest / report.records) : 1;
-  const bytes = recordBytes === undefined ? BYTES_A_SECOND / CALLS_A_SECOND : records * part * recordBytes;
+  const bytes = records * part * (recordBytes ?? ASSUMED_RECORD_BYTES);
   const wantBytes = clamp(bytes, BYTES_A_SECOND / 100, BYTES_A_SECOND);
   const wantCalls = clamp(Math.ceil(1000 / report.batchIntervalMs), 1, CALLS_A_SECOND);
   return [

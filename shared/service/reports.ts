@@ -25,11 +25,16 @@ import { keepUp, leasesAreDue, needsUpkeep } from "./upkeep.ts";
 /** As much as AWS allows a signed request's clock to be off. */
 const MAX_AHEAD_MS = 5 * MINUTE_MS;
 
-export async function takeReport(service: Service, group: GroupRef, sent: ParsedReport): Promise<Limits> {
+export async function takeReport(
+  service: Service,
+  group: GroupRef,
+  sent: ParsedReport,
+  { observes = false } = {},
+): Promise<Limits> {
   if ((sent.completedAt ?? 0) > service.now() + MAX_AHEAD_MS) {
     throw invalid("completedAt", "is more than 5 minutes in the future: check the worker's clock");
   }
-  const arrival: Arrival = { ref: { ...group, worker: sent.worker }, sent };
+  const arrival: Arrival = { ref: { ...group, worker: sent.worker }, sent, observes };
   if (isKinesis(service, group))
     arrival.kinesisShards = await (await service.catalog()).shards(group.stream, sent.shards);
 
@@ -64,6 +69,7 @@ async function readAndCommit(service: Service, arrival: Arrival, upkeepKeys: Key
   const group = groupOf(await fetch(groupKey(ref)));
   const stored = storedWorkerOf(await fetch(workerKey(ref)), now);
   const { alarms: _alarms, ...settings } = group.settings;
+  if (arrival.observes) settings.mode = "observe";
   const last = { ...(stored.worker ?? newWorker()), settings, settingsAt: now };
   const lastDetail = last.detail ?? (sent.shards ? undefined : await readSnapshot(table, ref, last.snapshot, now));
 

@@ -24,6 +24,8 @@ import { policyOf, type Service } from "./service.ts";
 export interface Arrival {
   ref: WorkerRef;
   sent: ParsedReport;
+  /** Of a worker that cannot obey limits, whatever the policy's mode. */
+  observes?: boolean;
   kinesisShards?: ReadonlyMap<string, KinesisShard>;
 }
 

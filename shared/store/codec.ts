@@ -16,10 +16,13 @@ const dictionary = Buffer.from(
     '"processingMs":["schedulingDelayMs":[0,0,0,"lagRecords":["rate":["maxRecords":["limitedBy":["estimate",',
 );
 
-export const encode = (value: unknown): Buffer => deflateRawSync(JSON.stringify(value), { dictionary });
+// A small chunk comes from Node's buffer pool. The default would allocate 16 KB at each call.
+const options = { dictionary, chunkSize: 4000 };
+
+export const encode = (value: unknown): Buffer => deflateRawSync(JSON.stringify(value), options);
 
 export const decode = <T>(bytes: Uint8Array, maxOutputLength?: number): T =>
-  JSON.parse(inflateRawSync(bytes, { dictionary, maxOutputLength }).toString());
+  JSON.parse(inflateRawSync(bytes, { ...options, maxOutputLength }).toString());
 
 export type Columns<Row> = { [Field in keyof Row]?: (Row[Field] | null)[] };
 

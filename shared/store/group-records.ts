@@ -2,7 +2,7 @@ import type { GroupRef, WorkerRef } from "../contract/values.ts";
 import { joinMinutes, type Minute } from "../health/minutes.ts";
 import { type Detail, detailInSnapshot, readSnapshot } from "./detail.ts";
 import { type Group, groupOf } from "./groups.ts";
-import { keyOf } from "./item.ts";
+import { type Item, keyOf } from "./item.ts";
 import { GROUP_SORT_KEY, groupKey, groupPartition, type Key, trendKey, WORKER_PREFIX, workerKey } from "./layout.ts";
 import { inPartition, type Table } from "./table.ts";
 import { minutesOf } from "./trends.ts";
@@ -18,6 +18,14 @@ export interface WorkerRecord extends Worker {
 export interface GroupRecord extends Group {
   exists: boolean;
   workers: WorkerRecord[];
+}
+
+function recordOf(item: Item | undefined, workers: WorkerRecord[]): GroupRecord {
+  const group = groupOf(item);
+  // Workers that cannot obey limits observe whatever the policy says, and must be judged so.
+  if (workers.length > 0 && workers.every(({ settings }) => settings.mode === "observe"))
+    group.settings.mode = "observe";
+  return { ...group, exists: item !== undefined, workers };
 }
 
 /** All that is stored of a group but its history, in one query. */
@@ -37,7 +45,7 @@ export async function readGroupRecord(table: Table, ref: GroupRef, now: number):
       detail: worker.detail ?? detailInSnapshot(workerRef, find, now) ?? { shards: [] },
     };
   });
-  return { ...groupOf(items.get(GROUP_SORT_KEY)), exists: items.has(GROUP_SORT_KEY), workers };
+  return recordOf(items.get(GROUP_SORT_KEY), workers);
 }
 
 /** The same for one worker, without its past minutes. */
@@ -46,9 +54,5 @@ export async function readWorkerRecord(table: Table, ref: WorkerRef, now: number
   const group = await fetch(groupKey(ref));
   const { worker } = storedWorkerOf(await fetch(workerKey(ref)), now);
   const detail = worker?.detail ?? (await readSnapshot(table, ref, worker?.snapshot, now)) ?? { shards: [] };
-  return {
-    ...groupOf(group),
-    exists: group !== undefined,
-    workers: worker ? [{ ...worker, name: ref.worker, detail }] : [],
-  };
+  return recordOf(group, worker ? [{ ...worker, name: ref.worker, detail }] : []);
 }

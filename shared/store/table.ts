@@ -37,6 +37,7 @@ export const dynamoClient = (config: DynamoDBClientConfig = {}, { attempts, time
     retryStrategy: new ConfiguredRetryStrategy(attempts, backoffMs),
     requestHandler: { requestTimeout: timeoutMs, throwOnRequestTimeout: true },
     cacheMiddleware: true,
+    cacheEndpoints: true,
     ...config,
   });
 
@@ -120,17 +121,13 @@ export class Table {
     return items;
   }
 
-  /** Writes `item` if the stored `data` is still `previous`. A repeat of a write that landed succeeds again. */
-  async replace(item: Item, previous: Uint8Array | undefined): Promise<Outcome> {
+  /** Writes `item` if the stored `tag` is still `previous`. A repeat of a write that landed succeeds again. */
+  async replace(item: Item, tag: string, previous: string | undefined): Promise<Outcome> {
     const command = new PutItemCommand({
       TableName: this.name,
-      Item: item,
-      ConditionExpression: `${previous ? "#d = :previous" : "attribute_not_exists(#d)"} OR #d = :next`,
-      ExpressionAttributeNames: { "#d": "data" },
-      ExpressionAttributeValues: {
-        ":next": item.data ?? { NULL: true },
-        ...(previous && { ":previous": { B: previous } }),
-      },
+      Item: { ...item, tag: { S: tag } },
+      ConditionExpression: previous ? "tag IN (:previous, :next)" : "attribute_not_exists(tag) OR tag = :next",
+      ExpressionAttributeValues: { ":next": { S: tag }, ...(previous && { ":previous": { S: previous } }) },
     });
     try {
       await this.client.send(command);

@@ -5,6 +5,7 @@ import type { Settings } from "../contract/policy.ts";
 import type { GroupRef, WorkerRef } from "../contract/values.ts";
 import { type Control, NEW_CONTROL } from "../control/control.ts";
 import type { Grant } from "../control/estimator.ts";
+import { digest } from "../digest.ts";
 import type { Minute } from "../health/minutes.ts";
 import type { Lease } from "../sharing/lease.ts";
 import { DAY_MS } from "../time.ts";
@@ -109,7 +110,11 @@ export function storedWorkerOf(item: Item | undefined, now: number): StoredWorke
 
 export async function writeWorker(table: Table, ref: WorkerRef, worker: Worker, over: StoredWorker, now: number) {
   const data = encodeWorker(worker);
-  const outcome = await table.replace(newItem(workerKey(ref), data, now + KEPT_AFTER_LAST_REPORT_MS), over.data);
+  const outcome = await table.replace(
+    newItem(workerKey(ref), data, now + KEPT_AFTER_LAST_REPORT_MS),
+    digest(data),
+    over.data && digest(over.data),
+  );
   return { outcome, data };
 }
 
