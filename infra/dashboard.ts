@@ -1,0 +1,53 @@
+import { type Alarm, AlarmStatusWidget, Dashboard, GraphWidget, type IMetric } from "aws-cdk-lib/aws-cloudwatch";
+import type { Construct } from "constructs";
+import { groupName } from "../shared/contract/values.ts";
+import {
+  FINDING_ALARMS,
+  fleetDimensions,
+  GROUPS,
+  groupDimensions,
+  TOTAL_FIGURES,
+  WORST_FIGURES,
+} from "../shared/watch/metric-names.ts";
+import type { Watched } from "./alarms.ts";
+import { EACH_MINUTE, metricOf } from "./metrics.ts";
+
+const graph = (title: string, left: IMetric[]) => new GraphWidget({ title, left, width: 8, leftYAxis: { min: 0 } });
+
+function figuresOf(label: string, dimensions: Record<string, string>): GraphWidget[] {
+  return [
+    graph(`${label}: lag`, [metricOf(WORST_FIGURES.lagMs, dimensions)]),
+    graph(`${label}: scheduling delay`, [metricOf(WORST_FIGURES.schedulingDelayMs, dimensions)]),
+    graph(
+      `${label}: records a second`,
+      Object.values(TOTAL_FIGURES).map((metric) => metricOf(metric, dimensions)),
+    ),
+  ];
+}
+
+export function createDashboard(scope: Construct, { name, groups, httpApi }: Watched, alarms: Alarm[]): Dashboard {
+  const fleet = fleetDimensions(name);
+  const counts = [GROUPS, ...FINDING_ALARMS.map(({ metric }) => metric)];
+  return new Dashboard(scope, "Dashboard", {
+    widgets: [
+      [new AlarmStatusWidget({ title: "Alarms", alarms, width: 24, height: 3 })],
+      figuresOf("All groups", fleet),
+      [
+        graph(
+          "Groups, and those in trouble",
+          counts.map((metric) => metricOf(metric, fleet)),
+        ),
+        graph("API requests", [
+          httpApi.metricCount(EACH_MINUTE),
+          httpApi.metricClientError(EACH_MINUTE),
+          httpApi.metricServerError(EACH_MINUTE),
+        ]),
+        graph(
+          "API latency",
+          ["p50", "p99"].map((statistic) => httpApi.metricLatency({ ...EACH_MINUTE, statistic })),
+        ),
+      ],
+      ...groups.map((ref) => figuresOf(groupName(ref), groupDimensions(name, ref))),
+    ],
+  });
+}

@@ -1,0 +1,54 @@
+import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
+import type { IStream } from "aws-cdk-lib/aws-kinesis";
+import type { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
+import type { SettingsInput } from "../shared/contract/policy.ts";
+
+export interface GroupProps {
+  /** A Kinesis stream, or the name of any other source. */
+  readonly stream: IStream | string;
+  readonly group: string;
+  /** What is set through the API overrides this, field by field. */
+  readonly policy?: SettingsInput;
+}
+
+export interface HeadgateProps {
+  /**
+   * The streams that get Kinesis rules, besides those given in `groups`.
+   * @default - none: every stream is a plain partitioned source
+   */
+  readonly streams?: readonly IStream[];
+
+  /**
+   * Groups with a policy in code, and with metrics and alarms of their own. Others need no mention.
+   * @default - none
+   */
+  readonly groups?: readonly GroupProps[];
+
+  /**
+   * Named budgets, in records a second.
+   * @default - none
+   */
+  readonly budgets?: Readonly<Record<string, number>>;
+
+  /**
+   * Receives alarms and findings. If it is encrypted, its key must be yours and must let CloudWatch use it.
+   * @default - a new topic
+   */
+  readonly topic?: ITopic;
+
+  /**
+   * Estimators of your own: their names, and a folder with the ES module bundle `index.mjs` that exports `handler`.
+   * @default - the built-in estimators only
+   */
+  readonly estimators?: { readonly names: readonly string[]; readonly bundle: string };
+
+  /**
+   * Requests a second, on each route.
+   * @default - 2,000, in bursts of 2,000
+   */
+  readonly throttle?: ThrottleSettings;
+
+  /** @default RetentionDays.ONE_MONTH */
+  readonly logRetention?: RetentionDays;
+}

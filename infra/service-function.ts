@@ -1,0 +1,83 @@
+import { cpSync, existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Duration, FileSystem, RemovalPolicy, Stack, Token, Validations } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import type { IStream } from "aws-cdk-lib/aws-kinesis";
+import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
+import { Construct } from "constructs";
+import { DEPLOYMENT_FILE, type DeploymentInput, packDeployment } from "../shared/contract/deployment.ts";
+import { DIRECTORY } from "../shared/store/layout.ts";
+
+export interface ServiceFunctionProps {
+  /** A folder with `index.mjs`. */
+  bundle: string;
+  table: ITable;
+  tableActions: string[];
+  streams: IStream[];
+  deployment: DeploymentInput;
+  memorySize: number;
+  timeout: Duration;
+  logRetention: RetentionDays;
+  environment?: Record<string, string>;
+}
+
+function codeWith(bundle: string, deploymentFile: string): Code {
+  if (!existsSync(join(bundle, "index.mjs"))) throw new Error(`There is no index.mjs in ${bundle}.`);
+  const folder = FileSystem.mkdtemp("headgate-");
+  cpSync(bundle, folder, { recursive: true });
+  writeFileSync(join(folder, DEPLOYMENT_FILE), deploymentFile);
+  return Code.fromAsset(folder);
+}
+
+/** One of the service's two functions, with a log group and a role of its own. */
+export class ServiceFunction extends Construct {
+  readonly function: LambdaFunction;
+
+  constructor(scope: Construct, id: string, props: ServiceFunctionProps) {
+    super(scope, id);
+    const { table, streams, memorySize, timeout } = props;
+    const logGroup = new LogGroup(this, "Logs", {
+      retention: props.logRetention,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    const role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
+    const allow = (actions: string[], resources: string[]) =>
+      role.addToPolicy(new PolicyStatement({ actions, resources }));
+    logGroup.grantWrite(role);
+    allow(
+      props.tableActions.map((action) => `dynamodb:${action}`),
+      [table.tableArn],
+    );
+    allow(["dynamodb:Query"], [`${table.tableArn}/index/${DIRECTORY.index}`]);
+    if (streams.length > 0) {
+      allow(
+        ["kinesis:ListShards", "kinesis:DescribeStreamSummary"],
+        streams.map(({ streamArn }) => streamArn),
+      );
+    }
+
+    const { file, values } = packDeployment(props.deployment, Token.isUnresolved);
+    const isEmpty = Object.values(props.deployment).every((list) => list.length === 0);
+    this.function = new LambdaFunction(this, "Function", {
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      code: codeWith(props.bundle, file),
+      handler: "index.handler",
+      role,
+      logGroup,
+      memorySize,
+      timeout,
+      environment: {
+        HEADGATE_TABLE: table.tableName,
+        ...(!isEmpty && { HEADGATE_DEPLOY_TIME_VALUES: Stack.of(this).toJsonString(values) }),
+        ...props.environment,
+      },
+    });
+    Validations.of(this.function).acknowledge({
+      id: "AwsSolutions-L1",
+      reason: "The runtime is pinned to Node 24, the long-term release that the bundles are written for.",
+    });
+  }
+}
