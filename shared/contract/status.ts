@@ -61,6 +61,7 @@ const figuresSchema = z.object({
   arrivalRate: figure,
   capacity: figure.describe("Records a second that the workers could process"),
   rate: figure.describe("The sum of the workers' limits"),
+  limitedBy: z.string().nullable().describe("What binds the worker that is furthest behind"),
   schedulingDelayMs: figure,
   backpressure: figure.describe("The share of the time that the worst worker is held back"),
   backpressureLevel: z.enum(["OK", "LOW", "HIGH"]).nullable(),
@@ -74,7 +75,7 @@ const pointSchema = z.object({
   ...lag,
   readRate: z.number(),
   rate: z.number(),
-  batchMs: figure.describe("The mean processing time of a batch"),
+  batchMs: figure.describe("The mean processing time of a batch, of the slowest worker"),
   schedulingDelayMs: figure.describe("The minute's lowest, of the worst worker"),
   backpressure: z.number(),
 });
@@ -92,6 +93,7 @@ const workerSchema = z.object({
   limitedBy: z.string().nullable(),
   readRate: figure,
   utilization: figure,
+  schedulingDelayMs: figure,
   ...lag,
 });
 export type WorkerStatus = z.infer<typeof workerSchema>;
@@ -142,6 +144,7 @@ export type Status = z.infer<typeof statusSchema>;
 const groupSummarySchema = groupRefSchema.extend({
   ...verdictSchema.shape,
   codes: z.array(codeSchema).describe("Of its warnings and critical findings, worst first"),
+  headline: z.string().nullable().describe("The summary of the first of them"),
   activeWorkers: z.number(),
 });
 export type GroupSummary = z.infer<typeof groupSummarySchema>;

@@ -1,34 +1,150 @@
 // Reports rolled up by the minute, so that findings see the same span of time whatever the batch interval.
+// Every report pays for this in time and bytes: each field is a whole number, and missing until there is one to keep.
+import { type Lag, lagOf } from "../contract/lag.ts";
 import { isHeartbeat, type Report } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
+import { maxBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 
-const KEPT_MINUTES = 30;
+export const KEPT_MINUTES = 30;
+/** Lag of up to this many batches is just what arrived while the last one was processed. */
+export const USUAL_LAG_BATCHES = 2;
+/** A batch is slow once it takes this many intervals, and a pause is to blame if it took this share of the batch. */
+const SLOW_INTERVALS = 1.25;
+const BLAMED_SHARE = 0.25;
 
-export interface Minute {
-  /** Its start. */
+export interface Minute extends Lag {
+  /** Its last report. Lag is as of then. */
   at: number;
+  /** Since the last report of the minute before. */
+  spanMs: number;
   batches: number;
+  failedBatches?: number;
+  /** Of the batches that succeeded. */
   records: number;
   processingMs: number;
+  /** The smallest batch that succeeded. */
+  smallRecords?: number;
+  smallMs?: number;
+  /** The worker's `maxRecords`: the latest, the sum over its batches, and the sum of the changes either way. */
+  limit: number;
+  allowed: number;
+  swing: number;
+  /** Time in which it would have read more, had it been able to. */
+  heldMs: number;
+  /** The lowest readings, which a spike or a sawtooth does not move. */
+  lowLagRecords?: number;
+  lowLagMs?: number;
+  lowDelayMs?: number;
+  sinkMs?: number;
+  gcMs?: number;
+  /** The last two checkpoints. */
+  checkpointMs?: number;
+  priorCheckpointMs?: number;
+  /** Slow batches, by the pause that is to blame. */
+  slowByGc?: number;
+  slowByCheckpoint?: number;
+}
+
+type Maybe = number | undefined;
+
+export const startOfMinute = (at: number): number => at - (at % MINUTE_MS);
+
+const whole = (value: Maybe): Maybe => value && Math.round(value);
+const plus = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : a + (b ?? 0));
+const lower = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : Math.min(a, b ?? a));
+
+/** Whether the batch was as large as its limit or the worker's speed allowed, and left more at the source. */
+function wasHeldBack(report: Report, { lagRecords, lagMs }: Lag, limit: number): boolean {
+  const { records, processingMs, schedulingDelayMs, batchIntervalMs } = report;
+  const knowsLag = lagRecords !== undefined || lagMs !== undefined;
+  // A split by lag may leave some of the limit unused. A batch far above its limit was not held by it.
+  const wasAtLimit = records >= (knowsLag ? 0.8 : 0.99) * limit && records <= 1.25 * limit;
+  const leftMore =
+    !knowsLag || (lagRecords ?? 0) > USUAL_LAG_BATCHES * records || (lagMs ?? 0) > USUAL_LAG_BATCHES * batchIntervalMs;
+  return leftMore && (wasAtLimit || processingMs + schedulingDelayMs >= batchIntervalMs);
+}
+
+function minuteOf(report: Report, limit: number, last: Minute | undefined): Minute {
+  const { completedAt, batchIntervalMs, processingMs, failed, stages = [] } = report;
+  const lag = lagOf(report.shards);
+  const isBatch = !isHeartbeat(report);
+  const turnMs = Math.max(batchIntervalMs, processingMs);
+  const spanMs = Math.round(last ? Math.max(0, completedAt - last.at) : turnMs);
+  const heldInStages = maxBy(stages, (stage) => stage.backPressuredTimeMsPerSecond ?? 0) / 1000;
+  const heldMs = Math.max(isBatch && wasHeldBack(report, lag, limit) ? turnMs : 0, heldInStages * spanMs || 0);
+  const isSlowBy = (pauseMs = 0) =>
+    processingMs > SLOW_INTERVALS * batchIntervalMs && pauseMs >= BLAMED_SHARE * processingMs ? 1 : undefined;
+  return {
+    at: completedAt,
+    spanMs,
+    batches: isBatch ? 1 : 0,
+    failedBatches: failed ? 1 : undefined,
+    records: failed ? 0 : report.records,
+    processingMs: isBatch ? Math.round(processingMs) : 0,
+    smallRecords: isBatch && !failed ? report.records : undefined,
+    smallMs: isBatch && !failed ? Math.round(processingMs) : undefined,
+    limit,
+    allowed: isBatch ? limit : 0,
+    swing: Math.abs(limit - (last?.limit ?? limit)),
+    heldMs: Math.round(heldMs),
+    lagRecords: lag.lagRecords,
+    lagMs: whole(lag.lagMs),
+    lowLagRecords: lag.lagRecords,
+    lowLagMs: whole(lag.lagMs),
+    lowDelayMs: isBatch ? Math.round(report.schedulingDelayMs) : undefined,
+    sinkMs: whole(report.sinkMs),
+    gcMs: whole(report.gcMs),
+    checkpointMs: whole(report.checkpointMs) || undefined,
+    slowByGc: isSlowBy(report.gcMs),
+    slowByCheckpoint: isSlowBy(report.checkpointMs),
+  };
+}
+
+/** Two stretches of time as one. `b` follows `a`. */
+export function merge(a: Minute, b: Minute): Minute {
+  const { smallRecords, smallMs } = (b.smallRecords ?? Infinity) <= (a.smallRecords ?? Infinity) ? b : a;
+  return {
+    at: Math.max(a.at, b.at),
+    spanMs: a.spanMs + b.spanMs,
+    batches: a.batches + b.batches,
+    failedBatches: plus(a.failedBatches, b.failedBatches),
+    records: a.records + b.records,
+    processingMs: a.processingMs + b.processingMs,
+    smallRecords,
+    smallMs,
+    limit: b.limit,
+    allowed: a.allowed + b.allowed,
+    swing: a.swing + b.swing,
+    heldMs: a.heldMs + b.heldMs,
+    lagRecords: b.lagRecords ?? a.lagRecords,
+    lagMs: b.lagMs ?? a.lagMs,
+    lowLagRecords: lower(a.lowLagRecords, b.lowLagRecords),
+    lowLagMs: lower(a.lowLagMs, b.lowLagMs),
+    lowDelayMs: lower(a.lowDelayMs, b.lowDelayMs),
+    sinkMs: plus(a.sinkMs, b.sinkMs),
+    gcMs: plus(a.gcMs, b.gcMs),
+    checkpointMs: b.checkpointMs ?? a.checkpointMs,
+    priorCheckpointMs: b.checkpointMs === undefined ? a.priorCheckpointMs : (b.priorCheckpointMs ?? a.checkpointMs),
+    slowByGc: plus(a.slowByGc, b.slowByGc),
+    slowByCheckpoint: plus(a.slowByCheckpoint, b.slowByCheckpoint),
+  };
 }
 
 /** Adds a counted report to the latest minute, or opens the next. `granted` is what the worker had been allowed. */
-export function rollUp(minutes: readonly Minute[], report: Report, _granted: Grant): Minute[] {
-  const at = report.completedAt - (report.completedAt % MINUTE_MS);
+export function rollUp(minutes: readonly Minute[], report: Report, granted: Grant): Minute[] {
   const last = minutes.at(-1);
-  const open = last && last.at >= at ? last : { at, batches: 0, records: 0, processingMs: 0 };
-  const minute = {
-    at: open.at,
-    batches: open.batches + (isHeartbeat(report) ? 0 : 1),
-    records: open.records + report.records,
-    processingMs: open.processingMs + report.processingMs,
-  };
-  return [...minutes.filter((each) => each !== open), minute];
+  // A worker that greets the service and then sends old batches: they belong to their own minutes, not the greeting's.
+  if (last?.batches === 0 && report.completedAt < last.at - MINUTE_MS) {
+    return rollUp(minutes.slice(0, -1), report, granted);
+  }
+  const minute = minuteOf(report, granted.maxRecords, last);
+  const isOpen = last && startOfMinute(minute.at) <= last.at;
+  return isOpen ? minutes.with(-1, merge(last, minute)) : [...minutes, minute];
 }
 
 /** The latest of both lists. Joining the same minutes twice changes nothing. */
 export function joinMinutes(older: readonly Minute[], newer: readonly Minute[]): Minute[] {
-  const from = newer[0]?.at ?? Infinity;
+  const from = newer[0] ? startOfMinute(newer[0].at) : Infinity;
   return [...older.filter(({ at }) => at < from), ...newer].slice(-KEPT_MINUTES);
 }

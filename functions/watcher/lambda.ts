@@ -1,0 +1,13 @@
+import { watch } from "../../shared/watch/watch.ts";
+import { serviceFromEnvironment } from "../environment.ts";
+import { emitMetrics } from "./emf.ts";
+import { publishTo } from "./topic.ts";
+
+const { HEADGATE_NAME: name, HEADGATE_TOPIC_ARN: topicArn } = process.env;
+if (!name || !topicArn) throw new Error("HEADGATE_NAME and HEADGATE_TOPIC_ARN must be set.");
+
+// No consumer is waiting for the watcher, so it can give a slow answer more time than a report can.
+const service = serviceFromEnvironment({ patience: { attempts: 4, timeoutMs: 5000 } });
+const publish = publishTo(topicArn);
+
+export const handler = async (): Promise<void> => emitMetrics(name, await watch(service, publish));

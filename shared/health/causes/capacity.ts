@@ -1,0 +1,102 @@
+// The work itself is too much: for this many workers, or for so short an interval.
+import type { Code } from "../../contract/status.ts";
+import { learnedCost } from "../../control/adaptive/adaptive.ts";
+import { sumBy } from "../../numbers.ts";
+import { MINUTE_MS } from "../../time.ts";
+import { arrivalRateOf, capacityOf, isCaughtUp } from "../figures.ts";
+import { merge } from "../minutes.ts";
+import { firstIn, isBehind, type Rule } from "../rule.ts";
+import { readRateOf, shareOf } from "../timeline.ts";
+import type { WorkerView } from "../view.ts";
+import { amount, duration, percent, plural, who } from "../words.ts";
+
+const CATCH_UP_MS = 30 * MINUTE_MS;
+/** The share of the interval from which a batch's fixed time leaves too little for records. */
+const FIXED_SHARE = 0.7;
+const BUSY_SHARE = 0.6;
+
+/** The rate at which these workers would be caught up in half an hour. */
+export function neededRateOf(workers: readonly WorkerView[]): number | undefined {
+  const arrivalRate = arrivalRateOf(workers);
+  if (arrivalRate === undefined) return undefined;
+  const backlogOf = ({ lagRecords, lagMs = 0 }: WorkerView) =>
+    lagRecords ?? (lagMs / 1000) * (arrivalRate / workers.length);
+  return arrivalRate + (sumBy(workers, backlogOf) * 1000) / CATCH_UP_MS;
+}
+
+/**
+ * The time of a batch with no records, by a line through each minute's smallest batch and its mean one. Comparing
+ * one minute with another would mistake a worker that has slowed, and so reads less in the same time, for this.
+ */
+function fixedMsIn({ minutes }: WorkerView): number | undefined {
+  const lines = minutes.flatMap(({ batches, failedBatches, records, processingMs, smallRecords = 0, smallMs = 0 }) => {
+    const smallShare = (smallRecords * batches) / records;
+    if (failedBatches || !(smallShare <= 2 / 3)) return [];
+    return Math.min(smallMs, (smallMs - (smallShare * processingMs) / batches) / (1 - smallShare));
+  });
+  return lines.length > 0 ? Math.min(...lines.slice(-3)) : undefined;
+}
+
+export const fixedCost: Rule = ({ present }) =>
+  firstIn(present, (worker) => {
+    const { control, intervalMs, recent } = worker;
+    const learnedMs = control && learnedCost(control)?.fixedMs;
+    // No batch takes less than the fixed time.
+    const fixedMs = Math.min(learnedMs ?? fixedMsIn(worker) ?? 0, recent.smallMs ?? 0);
+    if (fixedMs < FIXED_SHARE * intervalMs) return undefined;
+    const suggested = Number((4 * fixedMs).toPrecision(1));
+    return {
+      summary: `${who(worker)} spends about ${duration(fixedMs)} on each batch however small it is, and its interval is ${duration(intervalMs)}. Smaller batches are no faster.`,
+      evidence: { worker: worker.name, fixedMs, batchIntervalMs: intervalMs, suggested },
+      remedy: `Lengthen the interval to about ${duration(suggested)}, or run fewer tasks and calls for each batch.`,
+    };
+  });
+
+/** With any of these, the workers are not simply all busy, and more of them is not the first thing to try. */
+const BETTER_EXPLANATIONS: Code[] = [
+  "stalled",
+  "batches-failing",
+  "slow-sink",
+  "cap-binding",
+  "slow-worker",
+  "skew",
+  "bottleneck-stage",
+  "fixed-cost",
+];
+
+export const underProvisioned: Rule = ({ present }, earlier) => {
+  if (!isBehind(earlier) || BETTER_EXPLANATIONS.some((code) => earlier.has(code))) return undefined;
+  const isBusy = ({ recent }: WorkerView) => shareOf(recent.processingMs, recent) >= BUSY_SHARE;
+  if (!present.every(isBusy) || (present.every(isCaughtUp) && !earlier.has("scheduling-delay"))) return undefined;
+  const readRate = sumBy(present, ({ recent }) => readRateOf(recent));
+  const arrivalRate = arrivalRateOf(present);
+  const neededRate = neededRateOf(present);
+  if (readRate === 0 || (neededRate ?? Infinity) <= readRate) return undefined;
+
+  const workersNeeded = neededRate && Math.ceil((present.length * neededRate) / readRate);
+  const shards = sumBy(present, ({ detail }) => detail.shards.length);
+  const { sinkMs = 0, processingMs } = present.map(({ recent }) => recent).reduce(merge);
+  const all =
+    present.length === 1 ? "The only worker is busy, and reads" : `All ${present.length} workers are busy, and read`;
+  return {
+    summary: `${all} ${amount(readRate)} records a second${arrivalRate === undefined ? ", with more waiting" : ` while ${amount(arrivalRate)} arrive`}.`,
+    evidence: {
+      workers: present.length,
+      workersNeeded,
+      readRate,
+      arrivalRate,
+      capacity: sumBy(present, (worker) => capacityOf(worker) ?? 0),
+    },
+    remedy: [
+      workersNeeded
+        ? `Run ${plural(workersNeeded, "worker")} like these in place of ${present.length} to catch up in 30 minutes.`
+        : "Add workers. Report lag to be told how many.",
+      workersNeeded && shards > 0 && workersNeeded > shards
+        ? ` The stream needs more than its ${plural(shards, "shard")} for that.`
+        : "",
+      sinkMs > processingMs / 2
+        ? ` The sink takes ${percent(sinkMs / processingMs)} of the time: check that it can take more.`
+        : "",
+    ].join(""),
+  };
+};

@@ -1,0 +1,130 @@
+// The trouble is in the limits: they are too low, unsteady, or not obeyed. None of this applies to mere advice.
+import type { Policy } from "../../contract/policy.ts";
+import { maxBy } from "../../numbers.ts";
+import { MINUTE_MS } from "../../time.ts";
+import { capacityOf } from "../figures.ts";
+import { merge } from "../minutes.ts";
+import { firstIn, isBehind, type Rule } from "../rule.ts";
+import { RECENT_MS, shareOf } from "../timeline.ts";
+import { lastingSince } from "../trends.ts";
+import type { View, WorkerView } from "../view.ts";
+import { amount, duration, percent, rounded, who } from "../words.ts";
+import { neededRateOf } from "./capacity.ts";
+
+const IGNORED_FACTOR = 1.25;
+/** A worker that is busy for less than this share of the time has capacity to spare. */
+const SPARE_BELOW = 0.8;
+/** The mean change from one limit to the next, as a share of the limit. */
+const OSCILLATING_SWING = 0.25;
+const MIN_BATCHES = 3;
+
+const bound = ({ isEnforced, present }: View): WorkerView[] => (isEnforced ? present : []);
+
+export const limitIgnored: Rule = (view) =>
+  firstIn(bound(view), (worker) => {
+    const { recent, points, intervalMs } = worker;
+    if (recent.batches < MIN_BATCHES) return undefined;
+    // A batch that waited in a queue was read under the limits of that time.
+    const queuedMs = maxBy(points, ({ from, lowDelayMs = 0 }) => (from > recent.at - recent.spanMs ? lowDelayMs : 0));
+    const then = points.filter(({ at }) => queuedMs > intervalMs && at >= recent.at - recent.spanMs - queuedMs);
+    const allowed = Math.max(
+      recent.allowed / recent.batches,
+      (maxBy(then, (point) => point.allowedRate) * intervalMs) / 1000,
+    );
+    const records = recent.records / recent.batches;
+    const stillDoes =
+      (recent.smallRecords ?? 0) > allowed ||
+      worker.minutes.slice(-3).every((minute) => minute.records >= minute.allowed);
+    if (records <= IGNORED_FACTOR * allowed + 1 || !stillDoes || recent.spanMs < MINUTE_MS) return undefined;
+    return {
+      summary: `${who(worker)} reads ${amount(records)} records a batch, but is granted ${amount(allowed)}.`,
+      evidence: { worker: worker.name, records, maxRecords: allowed },
+      remedy:
+        'Check that it passes maxRecords to each read, and reads once an interval. If it cannot, set mode to "observe".',
+    };
+  });
+
+const CAPS = ["maxRatePerWorker", "maxRatePerShard", "maxRatePerGroup", "maxRecordsPerBatch", "initialRate"] as const;
+
+/** What holds a worker below its estimate, by the name that `limitedBy` gives it. */
+function capOn({ granted, detail, intervalMs }: WorkerView, policy: Policy): string | undefined {
+  const limitedBy = granted?.limitedBy ?? "estimate";
+  if (!["estimate", "minRate", "minRatePerShard"].includes(limitedBy)) return limitedBy;
+  const shardCap = Math.floor(((policy.maxRatePerShard ?? Infinity) * intervalMs) / 1000);
+  if (detail.shards.some(({ records = 0 }) => records >= shardCap)) return "maxRatePerShard";
+  return (policy.targetUtilization ?? 1) < SPARE_BELOW ? "targetUtilization" : undefined;
+}
+
+function remedyFor(setting: string, value: number | undefined, suggested: number | undefined): string {
+  if (value === 0) return `${setting} is 0, which pauses the group. Lift it, or set alarms.mutedUntil for the pause.`;
+  if (setting === "kinesis") return "The shards' read quota binds. Move groups to enhanced fan-out, or add shards.";
+  if (setting.startsWith("budget:")) return `Raise ${setting.replace(":", " ")}, or move another group off it.`;
+  return `Raise ${setting}${suggested ? ` to about ${amount(suggested)}` : ""}, if what it protects can take that.`;
+}
+
+export const capBinding: Rule = (view, earlier) =>
+  firstIn(isBehind(earlier) ? bound(view) : [], (worker) => {
+    const { policy } = view;
+    const { recent, points } = worker;
+    const setting = capOn(worker, policy);
+    const utilization = shareOf(recent.processingMs, recent);
+    // A stalled worker leaves even a low limit unused.
+    const usesIt = worker.state === "paused" || recent.records > 0;
+    if (!setting || !usesIt || utilization >= SPARE_BELOW || earlier.has("limit-ignored")) return undefined;
+    const field = [...CAPS, "targetUtilization" as const].find((cap) => cap === setting);
+    const value = field && policy[field];
+    const readRate = points.at(-1)?.readRate ?? 0;
+    const capacity = capacityOf(worker);
+    const factor = Math.min(neededRateOf([worker]) ?? Infinity, capacity ?? Infinity) / readRate;
+    const raised =
+      value && factor > 1 && factor < Infinity ? Number((value * factor * 1.05).toPrecision(2)) : undefined;
+    const suggested = raised && field === "targetUtilization" ? Math.min(raised, 0.95) : raised;
+    return {
+      summary: `${setting}${value === undefined ? "" : ` (${amount(value)})`} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.`,
+      evidence: { setting, value, suggested, worker: worker.name, readRate, capacity, utilization },
+      remedy: remedyFor(setting, value, suggested),
+    };
+  });
+
+export const atFloor: Rule = (view) =>
+  firstIn(bound(view), (worker) => {
+    const { now, policy } = view;
+    const { recent, granted, points, intervalMs } = worker;
+    if (granted?.limitedBy !== "minRate" || recent.batches === 0 || recent.records < recent.allowed / 2)
+      return undefined;
+    const since = lastingSince(points, RECENT_MS, ({ allowedRate }) => allowedRate <= 1.1 * policy.minRate);
+    if (since === undefined) return undefined;
+    const batchMs = recent.processingMs / recent.batches;
+    const isTooHigh = batchMs > intervalMs;
+    const suggested = rounded(policy.minRate * (intervalMs / batchMs) * (isTooHigh ? 0.5 : 0.8));
+    return {
+      summary: `${who(worker)} has been stuck at minRate (${amount(policy.minRate)}) for ${duration(now - since)}. Such a batch takes ${duration(batchMs)} of an interval of ${duration(intervalMs)}.`,
+      since,
+      evidence: { worker: worker.name, setting: "minRate", value: policy.minRate, suggested, batchMs },
+      remedy: isTooHigh
+        ? `Even the floor is too much: lower minRate to about ${amount(suggested)}, or lengthen the interval if small batches are no faster.`
+        : `It has room for more: raise minRate to about ${amount(suggested)}, or use the adaptive estimator.`,
+    };
+  });
+
+export const oscillating: Rule = (view) =>
+  firstIn(bound(view), (worker) => {
+    const [before, ...minutes] = worker.minutes.slice(-6);
+    const last = minutes.at(-1);
+    if (!before || !last || minutes.length < 2) return undefined;
+    const { swing, allowed, records, batches } = minutes.reduce(merge);
+    // What is left of the changes once a move in one direction is taken out.
+    const share = (swing - Math.abs(last.limit - before.limit)) / allowed;
+    const neverSettles = minutes
+      .slice(0, -1)
+      .every((minute) => minute.swing > (OSCILLATING_SWING / 2) * minute.allowed);
+    if (!(share > OSCILLATING_SWING) || !neverSettles || batches < 5 || records < allowed / 2) return undefined;
+    return {
+      summary: `${who(worker)} has a limit that saws up and down, by ${percent(share)} from one batch to the next.`,
+      evidence: { worker: worker.name, swing: share, estimator: view.policy.estimator },
+      remedy:
+        view.policy.estimator === "pid"
+          ? "Lower pid.proportional or pid.integral, add a little pid.derived, or use the adaptive estimator."
+          : "Find out why batch times vary so much. Until then, set maxRatePerWorker near the mean rate.",
+    };
+  });

@@ -1,0 +1,73 @@
+// Nobody is reading: the whole group, one worker, or one shard.
+import { maxBy, minBy } from "../../numbers.ts";
+import { MINUTE_MS } from "../../time.ts";
+import { patienceMs } from "../observation.ts";
+import { firstIn, type Rule } from "../rule.ts";
+import { lastingSince } from "../trends.ts";
+import { amount, duration, listed, plural, who } from "../words.ts";
+
+export const silent: Rule = ({ now, policy, workers, present, firstReportAt, lastReportAt }) => {
+  if (present.length > 0 || (firstReportAt === undefined && workers.length === 0)) return undefined;
+  const last = workers.filter(({ state }) => state !== "replaced");
+  if (last.some((worker) => now - worker.lastReportAt <= patienceMs(policy, worker.intervalMs))) return undefined;
+
+  const seenAt = maxBy(last, (worker) => worker.seenAt);
+  const haveLeft = last.length > 0 && last.every(({ state }) => state === "left");
+  const isMisdated = !haveLeft && now - seenAt < MINUTE_MS;
+  return {
+    summary: [
+      `No report for ${lastReportAt === undefined ? "days" : duration(now - lastReportAt)}, so lag is unknown.`,
+      haveLeft ? " Every worker left cleanly and none has taken over, as after a failed rollout." : "",
+      isMisdated ? " Reports do arrive, but they are dated that long ago." : "",
+    ].join(""),
+    since: lastReportAt,
+    evidence: { lastReportAt, silentMs: lastReportAt && now - lastReportAt, workers: last.length },
+    remedy: isMisdated
+      ? "Check the workers' clocks, and that they send completedAt as the time at which the batch ended."
+      : "Check that the workers are running and can reach the service. If the group is retired, delete it.",
+  };
+};
+
+/** Progress is a batch that succeeds or, as Kinesis pages through a gap, an age that falls. */
+export const stalled: Rule = ({ now, policy, present, isEnforced }) =>
+  firstIn(present, (worker) => {
+    const { points, minutes, intervalMs, recent, lagRecords, lagMs = 0 } = worker;
+    if (worker.state === "paused") return undefined;
+    const waitMs = policy.minRecordsPerBatch ? policy.maxWaitMs : 0;
+    const since = lastingSince(points, patienceMs(policy, intervalMs) + waitMs, (point) => {
+      const index = points.indexOf(point);
+      const { records, failedBatches, limit, swing } = minutes[index] ?? recent;
+      const wasAllowed = !isEnforced || limit + swing > 0;
+      const isAgeing =
+        (point.lowLagMs ?? 0) > 0 && (point.lagMs ?? 0) >= (points[index - 1]?.lagMs ?? point.lagMs ?? 0);
+      const hasWork = point.lowLagRecords === undefined ? isAgeing : point.lowLagRecords > 0;
+      return records === 0 && (failedBatches !== undefined || (wasAllowed && hasWork));
+    });
+    const isFailing = recent.failedBatches !== undefined;
+    const isReal = isFailing || lagRecords !== undefined || lagMs > policy.alarms.lagMs;
+    if (since === undefined || !isReal) return undefined;
+    const waiting = lagRecords === undefined ? `it is ${duration(lagMs)} behind` : `${amount(lagRecords)} records wait`;
+    return {
+      summary: `${who(worker)} reports, but has finished no record for ${duration(now - since)}: ${isFailing ? "every batch fails" : waiting}.`,
+      since,
+      evidence: { worker: worker.name, stalledMs: now - since, lagRecords, lagMs: worker.lagMs },
+      remedy:
+        "Look in its log for a record that it cannot get past or a call that hangs. Take a thread dump, then restart it.",
+    };
+  });
+
+export const shardUnread: Rule = ({ now, present, readers }) => {
+  const unread = readers.filter(({ isUnread }) => isUnread);
+  if (unread.length === 0 || present.length === 0) return undefined;
+  const since = minBy(unread, ({ at }) => at);
+  const shards = listed(unread.map(({ shard }) => shard.id));
+  const names = [...new Set(unread.flatMap(({ worker }) => worker?.name ?? []))];
+  const history = names.length > 0 ? `Last read by ${listed(names)}.` : "No worker has ever reported any of them.";
+  return {
+    summary: `No worker has read ${plural(unread.length, "shard")} for up to ${duration(now - since)}: ${shards}. ${history}`,
+    since,
+    evidence: { unreadShards: unread.length, shard: unread[0]?.shard.id, worker: names[0] },
+    remedy:
+      'Start a worker for them, or have the others rebalance. Report a shard that is gone for good once with state "finished".',
+  };
+};

@@ -1,0 +1,89 @@
+// How long something has lasted, and which way it is going.
+import { minBy, sumBy } from "../numbers.ts";
+import { MINUTE_MS } from "../time.ts";
+import type { Point } from "./timeline.ts";
+
+/** When `holds` last became true, if it has held for `forMs` since, up to the latest point. */
+export function lastingSince(points: readonly Point[], forMs: number, holds: (point: Point) => boolean) {
+  const since = points[points.findLastIndex((point) => !holds(point)) + 1]?.from;
+  return since !== undefined && (points.at(-1)?.at ?? 0) - since >= forMs ? since : undefined;
+}
+
+export interface Reading {
+  from: number;
+  at: number;
+  value: number;
+}
+
+/** A figure that has not been reported for this long is no longer known. */
+const STALE_MS = 5 * MINUTE_MS;
+
+/** The points that have a figure, unless the last of them is stale. */
+export function pointsWith(points: readonly Point[], field: keyof Point): Point[] {
+  const known = points.filter((point) => point[field] !== undefined);
+  return (points.at(-1)?.at ?? 0) - (known.at(-1)?.at ?? 0) > STALE_MS ? [] : known;
+}
+
+export const readingsOf = (points: readonly Point[], field: keyof Point, scale = 1): Reading[] =>
+  pointsWith(points, field).map((point) => ({ from: point.from, at: point.at, value: (point[field] ?? 0) * scale }));
+
+/** Each minute's lowest lag as a time. Counts are all divided by one rate, so that only lag itself makes a trend. */
+export function lagReadings(points: readonly Point[]): Reading[] {
+  const readRate = sumBy(points, (point) => point.readRate) / points.length;
+  const counts = readRate > 0 ? readingsOf(points, "lowLagRecords", 1000 / readRate) : [];
+  return counts.length > 0 ? counts : readingsOf(points, "lowLagMs");
+}
+
+export interface Trend {
+  since: number;
+  /** The smaller of the two steps between thirds, and the gentler of their slopes. Both are negative in a fall. */
+  step: number;
+  slope: number;
+  /** The lowest reading of the last third. */
+  low: number;
+}
+
+/** A trend is there only if the lowest reading moves the same way from each third of the time to the next. */
+export function trendOf(readings: readonly Reading[]): Trend | undefined {
+  const [first, second, third] = [0, 1, 2].map((part): Reading | undefined => {
+    const some = readings.slice(
+      Math.floor((part * readings.length) / 3),
+      Math.floor(((part + 1) * readings.length) / 3),
+    );
+    return some[0] && { from: some[0].from, at: some.at(-1)?.at ?? 0, value: minBy(some, ({ value }) => value) };
+  });
+  if (!first || !second || !third) return undefined;
+  const sign = Math.sign(second.value - first.value);
+  if (sign === 0 || sign !== Math.sign(third.value - second.value)) return undefined;
+  // In a rise the lowest reading comes first, and in a fall last.
+  const when = sign > 0 ? "from" : "at";
+  const gentler = (measure: (a: Reading, b: Reading) => number) =>
+    sign * Math.min(sign * measure(first, second), sign * measure(second, third));
+  return {
+    since: first.from,
+    step: gentler((a, b) => b.value - a.value),
+    slope: gentler((a, b) => (b.value - a.value) / Math.max(1, b[when] - a[when])),
+    low: third.value,
+  };
+}
+
+/** In minutes: the shortest sees a rise soonest, and the longer ones see through a slower sawtooth. */
+const WINDOWS = [6, 15, 30] as const;
+const MIN_READINGS = 4;
+const MIN_RISE_MS = 3 * MINUTE_MS;
+
+/** The rise, over any of the windows, that `matters` and has gone past every earlier reading. */
+export function riseIn(readings: readonly Reading[], matters: (trend: Trend) => boolean): Trend | undefined {
+  const spanMs = (readings.at(-1)?.at ?? 0) - (readings[0]?.from ?? 0);
+  if (readings.length < MIN_READINGS || spanMs < MIN_RISE_MS) return undefined;
+  if ((trendOf(readings.slice(-WINDOWS[0]))?.step ?? 0) < 0) return undefined;
+  for (const window of WINDOWS) {
+    const trend = trendOf(readings.slice(-window));
+    const isNewHigh = trend && readings.slice(0, -window).every(({ value }) => value < trend.low);
+    if (isNewHigh && trend.step > 0 && matters(trend)) {
+      const lastFlat = readings.findLastIndex(({ value }, index) => value <= (readings[index - 1]?.value ?? Infinity));
+      return { ...trend, since: Math.min(trend.since, readings[lastFlat]?.from ?? Infinity) };
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,27 @@
+// A run's metrics, added up group by group.
+import type { Code, Figures } from "../contract/status.ts";
+import { FINDING_ALARMS, type Metric, TOTAL_FIGURES, WORST_FIGURES } from "./metric-names.ts";
+
+export type Tally = Map<Metric, number>;
+
+/** An alarm needs its zeros: without them it could not tell good health from a lack of data. */
+export const newTally = (): Tally => new Map(FINDING_ALARMS.map(({ metric }) => [metric, 0]));
+
+const plus = (a: number, b: number) => a + b;
+
+export function add(tally: Tally, metric: Metric, value: number, join = plus): void {
+  tally.set(metric, join(tally.get(metric) ?? 0, value));
+}
+
+export function addGroup(tally: Tally, open: readonly Code[], figures: Figures): void {
+  for (const { metric, codes } of FINDING_ALARMS) if (codes.some((code) => open.includes(code))) add(tally, metric, 1);
+  for (const [metrics, join] of [
+    [WORST_FIGURES, Math.max],
+    [TOTAL_FIGURES, plus],
+  ] as const) {
+    for (const [figure, metric] of Object.entries(metrics)) {
+      const value = figures[figure as keyof Figures];
+      if (typeof value === "number") add(tally, metric, value, join);
+    }
+  }
+}
