@@ -4,15 +4,13 @@ import type { Report, Shard } from "../contract/report.ts";
 import { digest } from "../digest.ts";
 import { clamp, maxBy, sumBy } from "../numbers.ts";
 import type { Demand } from "../sharing/claims.ts";
+import { BYTES_A_SECOND, CALLS_A_SECOND, RECORDS_A_CALL, USABLE_BYTES_A_SECOND } from "./read-quotas.ts";
 
-const BYTES_A_SECOND = 2 * 1024 * 1024;
-const CALLS_A_SECOND = 5;
-const RECORDS_A_CALL = 10_000;
 /** Until a worker has reported bytes. */
 const ASSUMED_RECORD_BYTES = 10_000;
 
-/** Bytes and calls a second. A little of the bytes is kept back, since reads never come quite evenly. */
-export const SHARD_CAPACITIES = [0.98 * BYTES_A_SECOND, CALLS_A_SECOND];
+/** Bytes and calls a second. */
+export const SHARD_CAPACITIES = [USABLE_BYTES_A_SECOND, CALLS_A_SECOND];
 
 /** Short enough for a ledger to list thousands. */
 export const shortShardId = (id: string): string => /^shardId-0*(\d{1,12})$/.exec(id)?.[1] ?? digest(id);
@@ -29,7 +27,9 @@ export function shardDemands(records: number, recordBytes: number | undefined, r
   const part = busiest > 0 && report.records > 0 ? Math.min(1, busiest / report.records) : 1;
   const bytes = records * part * (recordBytes ?? ASSUMED_RECORD_BYTES);
   const wantBytes = clamp(bytes, BYTES_A_SECOND / 100, BYTES_A_SECOND);
-  const wantCalls = clamp(Math.ceil(1000 / report.batchIntervalMs), 1, CALLS_A_SECOND);
+  // Small records fill a call before they fill the share.
+  const fullCalls = recordBytes === undefined ? 0 : wantBytes / recordBytes / RECORDS_A_CALL;
+  const wantCalls = clamp(Math.ceil(Math.max(1000 / report.batchIntervalMs, fullCalls)), 1, CALLS_A_SECOND);
   return [
     { want: wantBytes, ceiling: 2 * wantBytes + BYTES_A_SECOND / 10 },
     { want: wantCalls, ceiling: wantCalls + 1 },

@@ -1,0 +1,71 @@
+// What a worker reads while it has no valid limits: never more than the last `fallbackRate`, and less if batches overrun.
+import type { Limits } from "../shared/contract/limits.ts";
+import { maxBy } from "../shared/numbers.ts";
+import { cutTo } from "./grants.ts";
+import type { BatchStats } from "./link.ts";
+import type { Grant, ShardState } from "./source.ts";
+
+/** The part of an interval that a batch should fill. */
+const TARGET = 0.9;
+const MAX_GROWTH = 1.25;
+/** Times within this factor of each other count as the same. */
+const ALIKE = 1.25;
+
+export class Fallback {
+  readonly #last: Limits;
+  #ceiling = Infinity;
+  #firstOverrun: BatchStats | undefined;
+  #credit = 0;
+  #turn = 0;
+
+  constructor(last: Limits) {
+    this.#last = last;
+  }
+
+  get rate(): number {
+    const oneRecord = 1000 / this.#last.batchIntervalMs;
+    return Math.min(this.#last.fallbackRate, Math.max(oneRecord, this.#ceiling));
+  }
+
+  learn(batch: BatchStats): void {
+    const { records, processingMs, failed } = batch;
+    const fits = (TARGET * records * 1000) / processingMs;
+    if (failed) {
+      this.#ceiling = Math.min(this.rate, (records * 1000) / this.#last.batchIntervalMs) / 2;
+    } else if (processingMs <= this.#last.batchIntervalMs) {
+      this.#firstOverrun = undefined;
+      this.#ceiling = Math.max(this.#ceiling, Math.min(fits, MAX_GROWTH * this.rate));
+    } else if (!this.#isFixedCost(batch)) {
+      this.#ceiling = Math.min(this.#ceiling, fits);
+    }
+  }
+
+  /** Where half the records take as long, further cuts would only stop the worker. */
+  #isFixedCost(batch: BatchStats): boolean {
+    const first = this.#firstOverrun;
+    if (first && batch.processingMs <= ALIKE * first.processingMs) {
+      return batch.records <= first.records / 2 && ALIKE * batch.processingMs >= first.processingMs;
+    }
+    this.#firstOverrun = batch;
+    return false;
+  }
+
+  /** For the next batch. Shards gained since the last limits share the same rate with the others. */
+  nextGrant(states: ShardState[]): Grant {
+    const { batchIntervalMs: intervalMs, rate, fallbackRate } = this.#last;
+    this.#credit = (this.#credit % 1) + (this.rate * intervalMs) / 1000;
+    const records = Math.floor(this.#credit);
+
+    // The policy's cap on a shard is unknown here, but it is no lower than the largest share.
+    const known = Object.values(this.#last.shards);
+    const largest = maxBy(known, ({ maxRecords }) => maxRecords);
+    const { maxBytes, pollIntervalMs } = known.find((limit) => limit.maxBytes !== undefined) ?? {};
+    const limit = {
+      maxRecords: largest > 0 ? largest : records,
+      maxBytes: maxBytes && (maxBytes * fallbackRate) / rate,
+      pollIntervalMs,
+    };
+    const shards = new Map(states.filter(({ state }) => !state).map(({ id }) => [id, limit]));
+    return cutTo({ maxRecords: Infinity, shards, intervalMs }, records, states, this.#turn++);
+  }
+}

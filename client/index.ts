@@ -1,0 +1,17 @@
+export type { Budget } from "../shared/contract/budget.ts";
+export type { History } from "../shared/contract/history.ts";
+export type { Limits, ShardLimit } from "../shared/contract/limits.ts";
+export type { PolicyView, SettingsInput as Policy } from "../shared/contract/policy.ts";
+export type { ReportInput as Report } from "../shared/contract/report.ts";
+export type { Finding, GroupList, Status } from "../shared/contract/status.ts";
+export { type Client, type ClientOptions, createClient, type GroupClient, HeadgateError } from "./api.ts";
+export type { Clock } from "./clock.ts";
+export { type ConsumeOptions, consume } from "./consume.ts";
+export { type HeadgateEvent, logTrouble } from "./events.ts";
+export type { Handler, Measures } from "./handle.ts";
+export { RetentionGapError, type Start } from "./kinesis/positions.ts";
+export { type KinesisRecord, type KinesisSourceOptions, kinesisSource } from "./kinesis/source.ts";
+export type { BatchStats, WorkerOptions } from "./link.ts";
+export { createPacer, type Pacer, type PacerOptions } from "./pacer.ts";
+export { signedFetch } from "./signed-fetch.ts";
+export type { Page, ReadRequest, ShardState, Source, SourceContext } from "./source.ts";

@@ -1,0 +1,63 @@
+// When a shard may next be polled, and for how many records. Kinesis meters bytes, but its `Limit` counts records.
+import type { ShardLimit } from "../../shared/contract/limits.ts";
+import { CALLS_A_SECOND, RECORDS_A_CALL, USABLE_BYTES_A_SECOND } from "../../shared/kinesis/read-quotas.ts";
+import { clamp } from "../../shared/numbers.ts";
+
+/** A call asks for at most this many times the records whose size has been seen. The first asks for one. */
+const TRUST = 10;
+/** The weight that the sizes seen so far keep against those of a new page. */
+const MEMORY = 0.5;
+/** Calls that come up to this late lose none of the share. */
+const SLACK_MS = 100;
+
+export interface Pace {
+  bytesASecond: number;
+  pollIntervalMs: number;
+}
+
+/** A stream that the deployment does not list has no shares, so the reader keeps to the whole quota. */
+export const paceOf = ({ maxBytes, pollIntervalMs }: ShardLimit, intervalMs: number): Pace => ({
+  bytesASecond: maxBytes === undefined ? USABLE_BYTES_A_SECOND : (maxBytes * 1000) / intervalMs,
+  pollIntervalMs: pollIntervalMs ?? 1050 / CALLS_A_SECOND,
+});
+
+export class Pacing {
+  #calledAt = 0;
+  #pausedUntil = 0;
+  /** Read ahead of the share, as of the last call. */
+  #owedBytes = 0;
+  #recordsSeen = 0;
+  #recent = { records: 0, bytes: 0 };
+
+  get recordBytes(): number {
+    return this.#recent.bytes / this.#recent.records || 0;
+  }
+
+  nextCallAt({ bytesASecond, pollIntervalMs }: Pace): number {
+    const repaidInMs = bytesASecond > 0 ? (this.#owedBytes * 1000) / bytesASecond : Infinity;
+    return Math.max(this.#pausedUntil, this.#calledAt + Math.max(pollIntervalMs, repaidInMs));
+  }
+
+  /** No call takes more than a second of the share, which would have Kinesis throttle the other groups. */
+  recordsToAsk({ bytesASecond }: Pace, maxRecords: number, maxBytes: number): number {
+    const fitting = Math.floor(Math.min(bytesASecond, maxBytes) / this.recordBytes);
+    return clamp(Math.min(fitting, maxRecords, TRUST * this.#recordsSeen), 1, RECORDS_A_CALL);
+  }
+
+  noteCall({ bytesASecond }: Pace, now: number): void {
+    const repaid = ((now - this.#calledAt) * bytesASecond) / 1000;
+    this.#owedBytes = Math.max(this.#owedBytes - repaid, (-SLACK_MS * bytesASecond) / 1000);
+    this.#calledAt = now;
+  }
+
+  notePage(records: number, bytes: number): void {
+    if (records === 0) return;
+    this.#owedBytes += bytes;
+    this.#recordsSeen += records;
+    this.#recent = { records: MEMORY * this.#recent.records + records, bytes: MEMORY * this.#recent.bytes + bytes };
+  }
+
+  pauseUntil(time: number): void {
+    this.#pausedUntil = time;
+  }
+}

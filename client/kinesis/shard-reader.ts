@@ -1,0 +1,167 @@
+// Reads one claimed shard within its limits, and moves the claim's position as the handler gets through the pages.
+import type { ShardLimit } from "../../shared/contract/limits.ts";
+import { type Bell, backoffMs } from "../clock.ts";
+import type { Page, SourceContext } from "../source.ts";
+import type { Claim } from "./claim.ts";
+import { type Pace, Pacing, paceOf } from "./pacing.ts";
+import type { Position } from "./positions.ts";
+import type { KinesisRecord } from "./source.ts";
+import type { Stream } from "./stream.ts";
+
+/** Kinesis throttles for at least a second. */
+const RETRY_MS = [1000, 4000] as const;
+/** A shard that was up to date is taken to be so for this many intervals. After that, anything may have arrived. */
+const FRESH_INTERVALS = 2;
+
+export interface Surroundings {
+  stream: Stream;
+  context: SourceContext;
+  /** Rings when reading stops. */
+  bell: Bell;
+  /** Throws if records after the position have passed retention, or returns the position beyond them. */
+  pastAnyGap(shard: string, position: Position): Position;
+  /** Called when a reader that reads no more has had all its pages committed. */
+  onDone(): void;
+}
+
+export class ShardReader {
+  readonly id: string;
+  readonly claim: Claim;
+  /** The shard is closed, and read to its end. */
+  isDrained = false;
+  /** The shard is to go to another worker. */
+  isLeaving = false;
+  readonly #around: Surroundings;
+  readonly #pacing = new Pacing();
+  #position: Position;
+  #iterator: string | undefined;
+  #last: { polledAt: number; behindMs: number } | undefined;
+  #intervalMs = 0;
+  #isReading = false;
+  #uncommitted = 0;
+  #failures = 0;
+
+  /** `after` is the sequence number to begin after, if the claim has none. */
+  constructor(id: string, claim: Claim, around: Surroundings, after?: string) {
+    this.id = id;
+    this.claim = claim;
+    this.#around = around;
+    this.#position = { ...claim.position, sequenceNumber: claim.position.sequenceNumber ?? after };
+    this.#pacing.pauseUntil(claim.position.startAt);
+  }
+
+  get isDone(): boolean {
+    return (this.isDrained || this.isLeaving) && !this.#isReading && this.#uncommitted === 0;
+  }
+
+  /** Unknown until the first poll. */
+  get lagMs(): number | undefined {
+    if (!this.#last) return undefined;
+    const sinceMs = Math.round(this.#around.context.clock.now() - this.#last.polledAt);
+    const { behindMs } = this.#last;
+    return behindMs > 0 || sinceMs > FRESH_INTERVALS * this.#intervalMs ? behindMs + sinceMs : 0;
+  }
+
+  /** Polls until the shard is up to date, a limit is reached or the interval is over. */
+  async read(limit: ShardLimit, intervalMs: number, memoryBytes: number): Promise<Page<KinesisRecord>[]> {
+    const { context, bell } = this.#around;
+    const pace = paceOf(limit, intervalMs);
+    const read = { records: [] as KinesisRecord[], bytes: 0 };
+    const maxBytes = Math.min(memoryBytes, limit.maxBytes ?? (pace.bytesASecond * intervalMs) / 1000);
+    const endsAt = context.clock.now() + intervalMs;
+    const mayRead = () => !this.isDrained && !this.isLeaving && this.claim.isHeld && !context.signal.aborted;
+    this.#intervalMs = intervalMs;
+    this.#isReading = true;
+
+    for (let isFirst = true; read.records.length < limit.maxRecords; isFirst = false) {
+      const callAt = Math.max(context.clock.now(), this.#pacing.nextCallAt(pace));
+      // A further call must leave time for the next batch's first.
+      if (callAt + (isFirst ? 0 : pace.pollIntervalMs / 2) >= endsAt) break;
+      await bell.sleepUntil(callAt);
+      if (!mayRead()) break;
+      const most = this.#pacing.recordsToAsk(pace, limit.maxRecords - read.records.length, maxBytes - read.bytes);
+      const page = await this.#poll(pace, most);
+      if (!page) continue;
+      read.records.push(...page.records);
+      read.bytes += page.bytes;
+      // An empty page says nothing: only a lag of zero means that there is no more.
+      if (this.isDrained || this.#last?.behindMs === 0 || read.bytes + this.#pacing.recordBytes > maxBytes) break;
+    }
+    this.#isReading = false;
+    if (read.records.length > 0) return [this.#pageOf(read)];
+    this.#settle();
+    return [];
+  }
+
+  /** Undefined if the call failed. */
+  async #poll(pace: Pace, most: number) {
+    const { stream, context, pastAnyGap } = this.#around;
+    this.#position = pastAnyGap(this.id, this.#position);
+    try {
+      this.#iterator ??= await stream.seek(this.id, this.#position);
+      const polledAt = context.clock.now();
+      this.#pacing.noteCall(pace, polledAt);
+      const { records, bytes, behindMs, next } = this.#iterator
+        ? await stream.getRecords(this.id, this.#iterator, most)
+        : { records: [], bytes: 0, behindMs: 0, next: undefined };
+      this.#pacing.notePage(records.length, bytes);
+      this.#failures = 0;
+      this.#iterator = next;
+      this.#last = { polledAt, behindMs };
+      this.isDrained = !next;
+
+      const last = records.at(-1);
+      // A closed shard's lag says nothing of how far its children have been read.
+      const readUntil = last && (behindMs > 0 || !next) ? last.arrivedAt.getTime() : next ? polledAt - behindMs : 0;
+      this.#position = {
+        startAt: this.#position.startAt,
+        sequenceNumber: last?.sequenceNumber ?? this.#position.sequenceNumber,
+        doneUntil: Math.max(this.#position.doneUntil, readUntil),
+      };
+      return { records, bytes };
+    } catch (error) {
+      this.#noteFailure(error as Error);
+      return undefined;
+    }
+  }
+
+  #pageOf(read: { records: KinesisRecord[]; bytes: number }): Page<KinesisRecord> {
+    const position = this.#position;
+    this.#uncommitted++;
+    return {
+      ...read,
+      shard: this.id,
+      isHeld: () => this.claim.isHeld,
+      commit: async () => {
+        this.claim.position = position;
+        try {
+          if (!(await this.claim.save())) throw new Error(`${this.id} has passed to another worker.`);
+        } finally {
+          this.#uncommitted--;
+          this.#settle();
+        }
+      },
+    };
+  }
+
+  /** With no page outstanding, the claim may move over the empty ones, so that a quiet shard shows no gap. */
+  #settle(): void {
+    if (this.#uncommitted === 0 && !this.#isReading && this.#last) this.claim.position = this.#position;
+    if (this.isDone) this.#around.onDone();
+  }
+
+  #noteFailure(error: Error): void {
+    const { clock, emit } = this.#around.context;
+    const isBadSequence = error.name === "InvalidArgumentException" && this.#position.sequenceNumber;
+    if (!this.#last && (isBadSequence || /AccessDenied/.test(error.name))) {
+      throw new Error(`${this.id} cannot be read: ${error.message}`, { cause: error });
+    }
+    if (error.name === "ExpiredIteratorException") {
+      this.#iterator = undefined;
+      return;
+    }
+    const isThrottled = error.name === "ProvisionedThroughputExceededException";
+    emit(isThrottled ? { type: "throttled", shard: this.id } : { type: "source-failed", error });
+    this.#pacing.pauseUntil(clock.now() + backoffMs(++this.#failures, ...RETRY_MS));
+  }
+}

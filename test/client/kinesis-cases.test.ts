@@ -1,0 +1,173 @@
+import { expect, test } from "vitest";
+import { RetentionGapError } from "../../client/index.ts";
+import { maxBy, sumBy } from "../../shared/numbers.ts";
+import { HOUR_MS, MINUTE_MS } from "../../shared/time.ts";
+import { shardId } from "../support/kinesis.ts";
+import { BYTES_A_SECOND } from "../support/kinesis-rules.ts";
+import { startKinesisWorld } from "./kinesis-world.ts";
+import { fixedRate } from "./world.ts";
+
+const throttled = ({ reads }) => reads.filter(({ isThrottled }) => isThrottled);
+const quotaUsed = (worker, bytes, ms) => (worker.rateOver(ms) * bytes) / BYTES_A_SECOND;
+
+test("K2: two groups share a shard's quota, and an idle one leaves its bytes to the other", async () => {
+  const { clock, kinesis, group, produce, startReader } = await startKinesisWorld();
+  await produce(1200, 50_000);
+  await clock.run(10);
+  for (const name of ["billing", "search", "audit"]) await group(name).setPolicy(fixedRate(1000));
+  const busy = startReader();
+  startReader({ group: "audit", source: { start: "latest" } });
+  await clock.run(15_000);
+  expect(quotaUsed(busy, 50_000, 5000)).toBeGreaterThan(0.85);
+
+  const rival = startReader({ group: "search" });
+  await clock.run(24_000);
+  const used = [busy, rival].map((worker) => quotaUsed(worker, 50_000, 4000));
+  expect(Math.min(...used)).toBeGreaterThan(0.42);
+  expect(used[0] + used[1]).toBeLessThanOrEqual(1);
+  expect(throttled(kinesis)).toEqual([]);
+});
+
+test.each([true, false])("K3: records of 150 KB come at about 13 a second (listed: %s)", async (isListed) => {
+  const { clock, kinesis, produce, startReader } = await startKinesisWorld({ isListed });
+  await produce(230, 150_000);
+  const worker = startReader();
+  await clock.run(16_000);
+  expect(worker.rateOver(8000)).toBeGreaterThanOrEqual(12.5);
+  expect(worker.rateOver(8000)).toBeLessThanOrEqual(14);
+  expect(kinesis.reads[0].limit).toBe(1);
+  expect(throttled(kinesis)).toEqual([]);
+});
+
+test("a long interval's bytes are spread over it", async () => {
+  const { clock, kinesis, produce, startReader } = await startKinesisWorld({ isListed: false });
+  await produce(300, 100_000);
+  const worker = startReader({ batchIntervalMs: 10_000 });
+  await clock.until(() => worker.batches.length > 0);
+  expect(worker.records().length).toBeGreaterThan(170);
+  expect(maxBy(kinesis.reads, ({ bytes }) => bytes)).toBeLessThanOrEqual(BYTES_A_SECOND);
+});
+
+test("K4: empty pages with lag behind them are polled on, within the quota, and teach and raise nothing", async () => {
+  const { clock, kinesis, door, group, produce, startReader, drain } = await startKinesisWorld({ emptyPages: 20 });
+  await produce(50);
+  clock.jump(10 * MINUTE_MS);
+  const worker = startReader();
+  await clock.until(() => kinesis.controls.emptyPages === 0, 15_000);
+  expect(door.reports.at(-1)).toMatchObject({ records: 0, shards: { [shardId(0)]: { lagMs: expect.any(Number) } } });
+  expect(new Set(worker.eventsOf("limits").map(({ limits }) => limits.rate))).toEqual(new Set([100]));
+  expect((await group().get("status")).findings).toEqual([]);
+  expect(await drain()).toEqual({ repeats: 0 });
+  expect(throttled(kinesis)).toEqual([]);
+});
+
+test("K5: a lagging shard split in four is drained first, and the rest get no share meanwhile", async () => {
+  const { clock, kinesis, stream, group, produce, startReader, drain } = await startKinesisWorld({ shardsPerPage: 2 });
+  await group().setPolicy(fixedRate(100));
+  await produce(500);
+  for (const index of [0, 1, 2]) {
+    await stream.split(index);
+    await produce(50);
+  }
+  const worker = startReader();
+  const sharesNow = () => Object.values(worker.eventsOf("limits").at(-1).limits.shards).map((each) => each.maxRecords);
+  await clock.run(4000);
+  expect(sharesNow().sort()).toEqual([0, 0, 0, 0, 0, 0, 100]);
+  expect(new Set(kinesis.reads.map(({ shard }) => shard))).toEqual(new Set([shardId(0)]));
+
+  expect(await drain()).toEqual({ repeats: 0 });
+  await clock.run(2000);
+  expect(worker.shards().sort()).toEqual([3, 4, 5, 6].map(shardId));
+  expect(sharesNow().filter((share) => share > 0)).toHaveLength(4);
+});
+
+test("K6: while the sink is down for a minute little is read, and afterwards nothing is lost", async () => {
+  const { kinesis, flow, startReader, numbersOf, drain } = await startKinesisWorld({ shards: 2 });
+  let isDown = false;
+  const worker = startReader({ sink: () => isDown && Promise.reject(new Error("down")) });
+  await flow(8);
+  isDown = true;
+  await flow(60);
+  expect(sumBy(kinesis.reads, ({ records }) => records) - numbersOf().length).toBeLessThanOrEqual(2 * 40);
+  expect(worker.eventsOf("batch-failed").length).toBeLessThanOrEqual(60);
+  isDown = false;
+  expect(await drain(40_000)).toEqual({ repeats: 0 });
+});
+
+test("K7: after a pause longer than an iterator lives, it resumes from its position", async () => {
+  const { clock, kinesis, produce, startReader, drain } = await startKinesisWorld();
+  await produce(2000);
+  let pauses = 1;
+  startReader({ batchIntervalMs: 5000, sink: () => pauses-- > 0 && clock.sleep(6 * MINUTE_MS) });
+  expect(await drain(10 * MINUTE_MS)).toEqual({ repeats: 0 });
+  const seeks = kinesis.controls.calls.filter(({ operation }) => operation === "GetShardIterator");
+  expect(seeks.map(({ input }) => input.ShardIteratorType)).toEqual(["TRIM_HORIZON", "AFTER_SEQUENCE_NUMBER"]);
+});
+
+async function afterTwoDaysAway(meanwhile = async (_world) => {}) {
+  const world = await startKinesisWorld();
+  await world.produce(5);
+  const worker = world.startReader();
+  await world.drain();
+  await worker.stop();
+  await world.produce(5);
+  await meanwhile(world);
+  world.clock.jump(48 * HOUR_MS);
+  await world.produce(5);
+  return world;
+}
+
+test.each([
+  ["a shard", async () => {}],
+  ["a shard that has since gone", ({ stream }) => stream.split(0)],
+  ["a shard whose children have gone too", ({ stream }) => stream.split(0).then(() => stream.merge(1, 2))],
+])("K8: a position older than retention, on %s, is an error that gives the gap", async (_where, meanwhile) => {
+  const { clock, startReader, numbersOf } = await afterTwoDaysAway(meanwhile);
+  const error = await clock.finish(startReader().done).catch((error) => error);
+  expect(error).toBeInstanceOf(RetentionGapError);
+  expect(Math.round(error.gapMs / HOUR_MS)).toBe(24);
+  expect(error.message).toMatch(/gap of 144\d min.*onGap/);
+  expect(numbersOf()).toHaveLength(5);
+});
+
+test("K8: told to skip, it says how much, once, and goes on from the oldest record", async () => {
+  const { clock, startReader, numbersOf } = await afterTwoDaysAway();
+  const worker = startReader({ source: { onGap: "skip" } });
+  await clock.run(5000);
+  expect(worker.eventsOf("gap-skipped").map(({ gapMs }) => Math.round(gapMs / HOUR_MS))).toEqual([24]);
+  expect(numbersOf().slice(5)).toEqual([10, 11, 12, 13, 14]);
+});
+
+test("K8: a running worker that retention overtakes fails too", async () => {
+  const { clock, produce, startReader, numbersOf } = await startKinesisWorld();
+  await produce(2000);
+  const worker = startReader();
+  await clock.until(() => numbersOf().length > 0);
+  clock.jump(25 * HOUR_MS);
+  await expect(clock.finish(worker.done)).rejects.toThrow(RetentionGapError);
+});
+
+test("a shard that is merely quiet for longer than retention has no gap", async () => {
+  const { clock, produce, startReader, drain } = await startKinesisWorld();
+  await produce(5);
+  for (let day = 0; day < 3; day++) {
+    const worker = startReader();
+    await clock.run(3000);
+    await worker.stop();
+    clock.jump(20 * HOUR_MS);
+  }
+  await produce(5);
+  startReader();
+  expect(await drain()).toEqual({ repeats: 0 });
+});
+
+test("a new group that starts at the very edge of retention has no gap", async () => {
+  const { clock, produce, startReader, numbersOf } = await startKinesisWorld();
+  await produce(500);
+  clock.jump(10_000);
+  await produce(10);
+  clock.jump(24 * HOUR_MS - 11_500);
+  const worker = startReader();
+  await clock.until(() => numbersOf().includes(509));
+  await worker.stop();
+});

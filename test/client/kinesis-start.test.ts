@@ -1,0 +1,96 @@
+import { expect, test } from "vitest";
+import { kinesisSource } from "../../client/index.ts";
+import { shardId } from "../support/kinesis.ts";
+import { startKinesisWorld } from "./kinesis-world.ts";
+
+const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
+const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
+
+test("a group starts at the oldest record, the latest, or a time, through a split too", async () => {
+  const { clock, stream, produce, startReader, numbersOf } = await startKinesisWorld();
+  await produce(10);
+  await stream.split(0);
+  await produce(10);
+  clock.jump(5000);
+  const time = new Date(clock.now());
+  await produce(10);
+  clock.jump(5000);
+  for (const [group, start] of Object.entries({ oldest: undefined, latest: "latest", time })) {
+    startReader({ group, source: { start } });
+  }
+  await clock.run(100);
+  await produce(10);
+  await clock.until(() => numbersOf("oldest").length === 40 && numbersOf("time").length >= 20);
+  await clock.until(() => numbersOf("latest").length >= 10);
+  expect(sorted(numbersOf("time"))).toEqual(range(20, 40));
+  expect(sorted(numbersOf("latest"))).toEqual(range(30, 40));
+});
+
+test('"latest" is fixed at the first start, so a crash before any checkpoint loses nothing', async () => {
+  const { clock, produce, startReader, drain } = await startKinesisWorld();
+  const first = startReader({ source: { start: "latest" } });
+  await clock.run(100);
+  first.kill();
+  await produce(10);
+  await clock.run(1000);
+  startReader({ source: { start: "latest" } });
+  expect(await drain()).toEqual({ repeats: 0 });
+});
+
+test("a shard can start after a sequence number, until it has a checkpoint", async () => {
+  const { clock, produce, startReader, drain } = await startKinesisWorld({ shards: 2 });
+  await produce(64);
+  const everything = startReader();
+  await drain();
+  const [first, ...rest] = everything.records().filter(({ shard }) => shard === shardId(1));
+  clock.jump(10);
+  const source = { start: "latest", startByShard: { [shardId(1)]: { after: first.sequenceNumber } } };
+  for (const expected of [rest, []]) {
+    const worker = startReader({ group: "search", source });
+    await clock.run(20_000);
+    await worker.stop();
+    expect(worker.records()).toEqual(expected);
+  }
+});
+
+test("a stream can be named by its ARN", async () => {
+  const { produce, startReader, drain } = await startKinesisWorld();
+  await produce(5);
+  startReader({
+    stream: "partner-orders",
+    source: { streamArn: "arn:aws:kinesis:us-east-1:123456789012:stream/orders" },
+  });
+  expect(await drain()).toEqual({ repeats: 0 });
+});
+
+test.each([
+  [{ stream: "odrers" }, /stream "odrers" cannot be read.*not found/],
+  [{ source: { table: "missing" } }, /table "missing".*cannot be used/],
+  [{ source: { startByShard: { [shardId(0)]: { after: "123" } } } }, /shardId-0+ cannot be read/],
+  [{ source: { start: new Date("2020-01-01") } }, /passed retention/],
+])("a mistake in the set-up is raised, and holds no shard: %j", async (mistake, message) => {
+  const { clock, produce, startReader, drain } = await startKinesisWorld();
+  await produce(5);
+  await expect(clock.finish(startReader(mistake).done)).rejects.toThrow(message);
+  startReader();
+  await drain(5000);
+});
+
+test("a role that may not read is told so", async () => {
+  const { clock, startReader } = await startKinesisWorld({
+    fault: (operation) => operation === "GetRecords" && "AccessDeniedException",
+  });
+  await expect(clock.finish(startReader().done)).rejects.toThrow("cannot be read");
+});
+
+test.each([
+  [{ table: undefined }, "DynamoDB table"],
+  [{ start: "TRIM_HORIZON" }, 'start must be "oldest"'],
+  [{ start: new Date("yesterday") }, "start must be"],
+  [{ startByShard: { 0: "latest" } }, 'startByShard names "0"'],
+  [{ startByShard: { [shardId(0)]: { after: 12 } } }, "SEQUENCE NUMBER"],
+  [{ onGap: "ignore" }, "onGap"],
+  [{ claimMs: 20 }, "claimMs"],
+])("%o is refused by name", (mistake, message) => {
+  expect(() => kinesisSource({ table: "checkpoints", ...mistake })).toThrow(message);
+});
