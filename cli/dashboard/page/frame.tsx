@@ -1,0 +1,68 @@
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import type { GroupRef } from "../../../shared/contract/values.ts";
+import { moment } from "../parts/format.ts";
+import { Badge } from "../parts/layout.tsx";
+import { reportsUrl } from "./api.ts";
+import type { Polled } from "./poll.ts";
+
+interface LoadedProps<Data> {
+  polled: Polled<Data>;
+  children(data: Data): ComponentChildren;
+}
+
+/** What was loaded last, marked if it is out of date, or else why there is nothing to show. */
+export function Loaded<Data>({ polled: { data, loadedAt, error }, children }: LoadedProps<Data>) {
+  return (
+    <>
+      {error && (
+        <p class="alert" role="alert">
+          <Badge tone="warning">{loadedAt ? `Not updated since ${moment(loadedAt)}` : "Cannot load"}</Badge>
+          <span>{error}</span>
+          <span class="note">Trying again…</span>
+        </p>
+      )}
+      {data !== undefined && <div class={error ? "loaded stale" : "loaded"}>{children(data)}</div>}
+      {data === undefined && !error && (
+        <p class="card loading" role="status">
+          Loading…
+        </p>
+      )}
+    </>
+  );
+}
+
+export function Frame<Data>({ title, ...loaded }: LoadedProps<Data> & { title: string }) {
+  const { loadedAt, error } = loaded.polled;
+  useEffect(() => {
+    document.title = `${title} · Headgate`;
+  }, [title]);
+  return (
+    <>
+      <nav class="bar">
+        <a class="brand" href="#/">
+          <img src="icon.svg" alt="" width="22" height="22" />
+          Headgate
+        </a>
+        <a href="#/">All groups</a>
+        {loadedAt && <span class={error ? "pulse stopped" : "pulse"}>{error ? "Stale" : "Live"}</span>}
+      </nav>
+      <main>
+        <Loaded {...loaded} />
+      </main>
+    </>
+  );
+}
+
+const SAMPLE = { batchIntervalMs: 1000, records: 100, processingMs: 200, shards: { 0: { lagRecords: 9000 } } };
+
+export const Empty = ({ title, ...ref }: GroupRef & { title: string }) => (
+  <div class="card empty">
+    <h1>{title}</h1>
+    <p>A group appears with its first report. On a local server, try:</p>
+    <pre>{`curl ${reportsUrl(ref)} \\\n  -d '${JSON.stringify(SAMPLE)}'`}</pre>
+    <p>
+      Or run <code>headgate demo</code> to watch a consumer at work.
+    </p>
+  </div>
+);

@@ -1,0 +1,99 @@
+import type { ShardStatus } from "../../../shared/contract/status.ts";
+import { maxBy } from "../../../shared/numbers.ts";
+import { amount, duration, exact, type Format } from "../parts/format.ts";
+import { Badge, Meter, Section } from "../parts/layout.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+
+interface Measure {
+  title: string;
+  field: "lagMs" | "lagRecords" | "records";
+  unit: Format;
+}
+
+const MEASURES: Measure[] = [
+  { title: "Lag", field: "lagMs", unit: duration },
+  { title: "Lag in records", field: "lagRecords", unit: amount },
+  { title: "Last batch", field: "records", unit: amount },
+];
+
+/** So that a few shards do not make a few huge bars. */
+const LEAST_SLOTS = 12;
+const byId = new Intl.Collator("en", { numeric: true }).compare;
+
+const standsOut = ({ hot, state }: ShardStatus): boolean => hot || state === "unread";
+
+function State({ hot, state }: ShardStatus) {
+  if (state === "unread") return <Badge tone="critical">unread</Badge>;
+  return hot ? <Badge tone="warning">hot</Badge> : <span class="note">{state}</span>;
+}
+
+/** A bar for each shard, in the order of their ids. */
+function Skyline({ shards, measure: { title, field, unit } }: { shards: ShardStatus[]; measure: Measure }) {
+  const most = maxBy(shards, (shard) => shard[field] ?? 0);
+  const ordered = shards.toSorted((a, b) => byId(a.shard, b.shard));
+  const bars = ordered.map((shard, index) => {
+    const height = Math.max(1, (100 * (shard[field] ?? 0)) / (most || 1));
+    const tone = shard.state === "unread" ? "critical" : "warning";
+    return (
+      <rect
+        key={shard.shard}
+        class={standsOut(shard) ? tone : undefined}
+        x={index + 0.1}
+        y={100 - height}
+        width="0.8"
+        height={height}
+      >
+        <title>{`${shard.shard}: ${unit(shard[field])}`}</title>
+      </rect>
+    );
+  });
+  return (
+    <figure class="card chart skyline">
+      <figcaption>
+        <h3>{title}, shard by shard</h3>
+        <span class="note">
+          Highest <b>{unit(most)}</b>
+        </span>
+      </figcaption>
+      <svg
+        viewBox={`0 0 ${Math.max(shards.length, LEAST_SLOTS)} 100`}
+        preserveAspectRatio="none"
+        role="img"
+        aria-label={`${title} of each shard`}
+      >
+        {bars}
+      </svg>
+    </figure>
+  );
+}
+
+export function Shards({ shards, total }: { shards: ShardStatus[]; total: number }) {
+  const measures = MEASURES.filter(({ field }) => shards.some((shard) => shard[field] !== null));
+  const columns: Column<ShardStatus>[] = [
+    { title: "Shard", cell: ({ shard }) => <span class="id">{shard}</span> },
+    { title: "State", cell: State },
+    { title: "Worker", isMinor: true, cell: ({ worker }) => <span class="id note">{worker}</span> },
+    ...measures.map(({ title, field, unit }): Column<ShardStatus> => {
+      const most = maxBy(shards, (shard) => shard[field] ?? 0);
+      const cell = (shard: ShardStatus) => (
+        <Meter value={shard[field]} of={most}>
+          {unit(shard[field])}
+        </Meter>
+      );
+      return { title, figure: (shard) => shard[field], cell };
+    }),
+  ];
+  const counts = {
+    hot: shards.filter(({ hot }) => hot).length,
+    unread: shards.filter(({ state }) => state === "unread").length,
+  };
+  const scope = shards.length < total ? `The worst ${exact(shards.length)} of ${exact(total)}` : `All ${exact(total)}`;
+  return (
+    <Section title="Shards" note={`${scope}: ${exact(counts.hot)} hot, ${exact(counts.unread)} unread.`}>
+      <div class="shards">
+        {measures[0] && shards.length > 1 && <Skyline shards={shards} measure={measures[0]} />}
+        <Table columns={columns} rows={shards} keyOf={({ shard }) => shard} first={6} />
+      </div>
+    </Section>
+  );
+}

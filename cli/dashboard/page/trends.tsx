@@ -1,0 +1,82 @@
+import { useMemo, useState } from "preact/hooks";
+import type { Status, WorkerStatus } from "../../../shared/contract/status.ts";
+import type { GroupRef } from "../../../shared/contract/values.ts";
+import { clamp, minBy } from "../../../shared/numbers.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
+import { Charts } from "../parts/charts.tsx";
+import { Section } from "../parts/layout.tsx";
+import { type Point, pointsOfMinutes, pointsOfWorkers } from "../parts/points.ts";
+import { getHistory } from "./api.ts";
+import { Loaded } from "./frame.tsx";
+import { usePoll } from "./poll.ts";
+import { isGone, WorkerChoice } from "./workers.tsx";
+
+const BATCHES = 360;
+/** Each worker's history is a call of its own. Larger groups show one worker at a time, or minutes. */
+const MAX_JOINED_WORKERS = 8;
+/** Long enough to show how the trouble began. */
+const TELLING_MINUTES = 10;
+
+async function loadBatches(ref: GroupRef, workers: WorkerStatus[]): Promise<Point[]> {
+  const histories = workers.map(async (worker) => {
+    const { batches, next } = await getHistory(ref, worker.worker, BATCHES);
+    return { batches: batches.reverse(), isCut: next !== undefined, isGone: isGone(worker) };
+  });
+  return pointsOfWorkers(await Promise.all(histories));
+}
+
+function ByBatch({ workers, ...ref }: GroupRef & { workers: WorkerStatus[] }) {
+  const intervalMs = minBy(workers, (worker) => worker.batchIntervalMs);
+  const polled = usePoll(() => loadBatches(ref, workers), clamp(intervalMs, SECOND_MS, 10 * SECOND_MS));
+  return <Loaded polled={polled}>{(points) => <Charts points={points} />}</Loaded>;
+}
+
+export function Trends({ status: { series, workers }, ...ref }: GroupRef & { status: Status }) {
+  const latest = workers.reduce((a, b) => (b.lastReportAt > a.lastReportAt ? b : a));
+  const spanMs = BATCHES * latest.batchIntervalMs;
+  const recent = workers.filter((worker) => worker.lastReportAt >= latest.lastReportAt - spanMs);
+  const canJoin = recent.length <= MAX_JOINED_WORKERS;
+  const minutesTellMore = canJoin
+    ? series.length >= TELLING_MINUTES && spanMs < TELLING_MINUTES * MINUTE_MS
+    : series.length > 1;
+
+  const [byMinute, setByMinute] = useState(minutesTellMore);
+  const [choice, choose] = useState("");
+  const chosen = workers.find(({ worker }) => worker === choice) ?? (canJoin ? undefined : workers[0]);
+  const minutes = useMemo(() => pointsOfMinutes(series, latest.batchIntervalMs), [series]);
+
+  const controls = (
+    <>
+      {!byMinute && workers.length > 1 && (
+        <WorkerChoice
+          names={workers.map(({ worker }) => worker)}
+          chosen={chosen?.worker}
+          offersAll={canJoin}
+          onChoose={choose}
+        />
+      )}
+      <div class="choices">
+        <button type="button" aria-pressed={!byMinute} onClick={() => setByMinute(false)}>
+          By batch
+        </button>
+        <button type="button" aria-pressed={byMinute} onClick={() => setByMinute(true)}>
+          By minute
+        </button>
+      </div>
+    </>
+  );
+  const isJoined = !byMinute && !chosen && recent.length > 1;
+  return (
+    <Section
+      title="Trends"
+      note={isJoined && "Rates and records are summed. Times are the worst worker's."}
+      controls={controls}
+    >
+      {byMinute ? (
+        <Charts points={minutes} />
+      ) : (
+        <ByBatch key={chosen?.worker} workers={chosen ? [chosen] : recent} {...ref} />
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,66 @@
+import type { WorkerStatus } from "../../../shared/contract/status.ts";
+import { ago, duration, exact, percent, rate } from "../parts/format.ts";
+import { Badge, Meter, Section, type Tone } from "../parts/layout.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { lagText } from "./figures.tsx";
+
+const STATES = ["silent", "active", "paused", "replaced", "left"];
+const TONES: Partial<Record<WorkerStatus["state"], Tone>> = { silent: "critical", active: "ok", paused: "info" };
+
+export const isGone = ({ state }: WorkerStatus): boolean => state === "left" || state === "replaced";
+
+const worstFirst = (a: WorkerStatus, b: WorkerStatus): number =>
+  STATES.indexOf(a.state) - STATES.indexOf(b.state) || (b.lagMs ?? 0) - (a.lagMs ?? 0);
+
+const columnsAt = (now: number): Column<WorkerStatus>[] => [
+  { title: "Worker", cell: ({ worker }) => <span class="id">{worker}</span> },
+  { title: "State", cell: ({ state }) => <Badge tone={TONES[state] ?? "unknown"}>{state}</Badge> },
+  { title: "Lag", figure: (row) => row.lagMs, cell: lagText },
+  {
+    title: "Busy",
+    isMinor: true,
+    figure: (row) => row.utilization,
+    cell: ({ utilization }) => <Meter value={utilization}>{percent(utilization)}</Meter>,
+  },
+  { title: "Input", figure: (row) => row.readRate, cell: (row) => rate(row.readRate) },
+  { title: "Limit", figure: (row) => row.rate, cell: (row) => rate(row.rate) },
+  { title: "Limited by", isMinor: true, cell: ({ limitedBy }) => <code>{limitedBy}</code> },
+  {
+    title: "Interval",
+    isMinor: true,
+    figure: (row) => row.batchIntervalMs,
+    cell: (row) => duration(row.batchIntervalMs),
+  },
+  { title: "Shards", isMinor: true, figure: (row) => row.shardCount, cell: (row) => exact(row.shardCount) },
+  {
+    title: "Last report",
+    isMinor: true,
+    figure: (row) => now - row.lastReportAt,
+    cell: (row) => <span class="note">{ago(row.lastReportAt, now)}</span>,
+  },
+];
+
+export const Workers = ({ workers, now }: { workers: WorkerStatus[]; now: number }) => (
+  <Section title="Workers" note="Silent ones first, then by lag.">
+    <Table columns={columnsAt(now)} rows={workers.toSorted(worstFirst)} keyOf={(row) => row.worker} first={10} />
+  </Section>
+);
+
+interface ChoiceProps {
+  names: string[];
+  chosen: string | undefined;
+  /** Whether to offer the whole group, as the empty name. */
+  offersAll?: boolean;
+  onChoose(name: string): void;
+}
+
+export const WorkerChoice = ({ names, chosen = "", offersAll, onChoose }: ChoiceProps) => (
+  <select aria-label="Worker" value={chosen} onChange={({ currentTarget }) => onChoose(currentTarget.value)}>
+    {offersAll && <option value="">All workers</option>}
+    {names.map((name) => (
+      <option key={name} value={name}>
+        {name}
+      </option>
+    ))}
+  </select>
+);

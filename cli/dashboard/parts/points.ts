@@ -1,0 +1,96 @@
+// What the charts draw: the state of a worker, or of several together, at one time.
+import type { Batch } from "../../../shared/contract/history.ts";
+import type { SeriesPoint } from "../../../shared/contract/status.ts";
+import { maxBy, sum } from "../../../shared/numbers.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
+import type { Figure } from "./format.ts";
+
+export type Measure =
+  "inputRate" | "limit" | "processingMs" | "intervalMs" | "schedulingDelayMs" | "lagRecords" | "lagMs";
+
+/** With no measures, it breaks the lines. */
+export type Point = { at: number } & { [M in Measure]?: Figure };
+
+/** A worker that has missed this many batches no longer counts. */
+const MISSED_BATCHES = 3;
+
+const readAt = (batch: Batch): number => batch.completedAt - batch.processingMs - batch.schedulingDelayMs;
+
+/** A consumer that overruns its interval may read less often, which only the batch before can show. */
+export function pointOfBatch(batch: Batch, before?: Batch): Point {
+  const { completedAt: at, batchIntervalMs: intervalMs, processingMs, schedulingDelayMs, lagRecords, lagMs } = batch;
+  const spanMs = Math.max(intervalMs, before ? readAt(batch) - readAt(before) : 0);
+  const inputRate = (batch.records * SECOND_MS) / spanMs;
+  return { at, inputRate, limit: batch.rate, processingMs, intervalMs, schedulingDelayMs, lagRecords, lagMs };
+}
+
+function together(at: number, points: Point[]): Point {
+  const combine = (measure: Measure, how: (values: number[]) => number) => {
+    const known = points.flatMap((point) => point[measure] ?? []);
+    return known.length > 0 ? how(known) : null;
+  };
+  const most = (values: number[]) => Math.max(...values);
+  const load = ({ processingMs, intervalMs }: Point) => (processingMs ?? 0) / (intervalMs ?? 1);
+  const busiest = points.reduce((a, b) => (load(b) > load(a) ? b : a));
+  return {
+    ...busiest,
+    at,
+    inputRate: combine("inputRate", sum),
+    limit: combine("limit", sum),
+    schedulingDelayMs: combine("schedulingDelayMs", most),
+    lagRecords: combine("lagRecords", sum),
+    lagMs: combine("lagMs", most),
+  };
+}
+
+export interface WorkerHistory {
+  /** Oldest first. */
+  batches: Batch[];
+  /** There are older batches than these. */
+  isCut: boolean;
+  /** Its shards have passed to others, so its last figures must not count beside theirs. */
+  isGone: boolean;
+}
+
+/** A point for each batch, which joins it with the latest batch of each other worker. */
+export function pointsOfWorkers(histories: WorkerHistory[]): Point[] {
+  const steps = histories.flatMap(({ batches, isGone }, worker) =>
+    batches.map((batch, index) => {
+      const isFinal = isGone && index === batches.length - 1;
+      const holdsMs = MISSED_BATCHES * maxBy([batch, batches[index + 1] ?? batch], paceMs);
+      return {
+        worker,
+        point: pointOfBatch(batch, batches[index - 1]),
+        until: batch.completedAt + (isFinal ? 0 : holdsMs),
+      };
+    }),
+  );
+  const points: Point[] = [];
+  let current: typeof steps = [];
+  for (const step of steps.sort((a, b) => a.point.at - b.point.at)) {
+    const { at } = step.point;
+    const until = maxBy(current, (each) => each.until);
+    if (current.length > 0 && until < at) points.push({ at: (until + at) / 2 });
+    current = [...current.filter((each) => each.worker !== step.worker && each.until >= at), step];
+    if (points.at(-1)?.at === at) points.pop();
+    points.push(
+      together(
+        at,
+        current.map((each) => each.point),
+      ),
+    );
+  }
+  // Before this, the sums would lack a worker.
+  const from = maxBy(histories, ({ isCut, batches }) => (isCut ? (batches[0]?.completedAt ?? 0) : 0));
+  return points.filter(({ at }) => at >= from);
+}
+
+const paceMs = (batch: Batch): number => Math.max(batch.batchIntervalMs, batch.processingMs);
+
+export const pointsOfMinutes = (series: SeriesPoint[], intervalMs: number): Point[] =>
+  series.flatMap(({ readRate, rate, batchMs, ...rest }, index) => {
+    const point = { ...rest, inputRate: readRate, limit: rate, processingMs: batchMs, intervalMs };
+    const before = series[index - 1]?.at ?? Infinity;
+    const isAfterGap = point.at - before > MISSED_BATCHES * Math.max(MINUTE_MS, intervalMs, batchMs ?? 0);
+    return isAfterGap ? [{ at: before + 1 }, point] : [point];
+  });

@@ -1,0 +1,74 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { exact, type Figure } from "./format.ts";
+
+export interface Column<Row> {
+  title: string;
+  cell(row: Row): ComponentChildren;
+  /** Makes it a column of numbers, which the reader can sort by. */
+  figure?(row: Row): Figure;
+  /** Left out of a narrow window. */
+  isMinor?: boolean;
+}
+
+interface TableProps<Row> {
+  columns: Column<Row>[];
+  rows: Row[];
+  keyOf(row: Row): string;
+  /** How many rows to start with. Thousands at once would make each refresh slow. */
+  first?: number;
+}
+
+const MORE_ROWS = 100;
+
+const classOf = <Row,>({ figure, isMinor }: Column<Row>) => `${figure ? "number" : ""} ${isMinor ? "minor" : ""}`;
+
+export function Table<Row>({ columns, rows, keyOf, first = MORE_ROWS }: TableProps<Row>) {
+  const [count, setCount] = useState(first);
+  const [sortedBy, sortBy] = useState<string>();
+  const figure = columns.find(({ title }) => title === sortedBy)?.figure;
+  const sorted = figure ? rows.toSorted((a, b) => (figure(b) ?? -1) - (figure(a) ?? -1)) : rows;
+  const heading = ({ title, figure }: Column<Row>) =>
+    figure ? (
+      <button type="button" onClick={() => sortBy(title === sortedBy ? undefined : title)}>
+        {title}
+      </button>
+    ) : (
+      title
+    );
+  return (
+    <div class="card table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th
+                key={column.title}
+                class={classOf(column)}
+                aria-sort={column.title === sortedBy ? "descending" : undefined}
+              >
+                {heading(column)}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {sorted.slice(0, count).map((row) => (
+            <tr key={keyOf(row)}>
+              {columns.map((column) => (
+                <td key={column.title} class={classOf(column)}>
+                  {column.cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {rows.length > count && (
+        <button type="button" class="more" onClick={() => setCount(count + MORE_ROWS)}>
+          Show more of the {exact(rows.length)}
+        </button>
+      )}
+    </div>
+  );
+}

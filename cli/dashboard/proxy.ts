@@ -1,0 +1,31 @@
+import { Hono } from "hono";
+import type { SignedFetch } from "../../client/signed-fetch.ts";
+import { pathOf, routes } from "../../shared/contract/routes.ts";
+import { groupRefSchema } from "../../shared/contract/values.ts";
+import type { FetchHandler } from "./app.ts";
+import { problem } from "./problem.ts";
+
+/** All that the page reads. The operator's credentials may allow much more. */
+const FORWARDED = [routes.listGroups, routes.getStatus, routes.getHistory, routes.getPolicy];
+
+/** Why a call got no answer. fetch keeps the reason in the cause. */
+const reasonOf = ({ message, cause }: Error): string => (cause instanceof Error && cause.message) || message;
+
+/** Passes the page's reads on to a deployed service. No header crosses in either direction. */
+export function signingProxy(call: SignedFetch): FetchHandler {
+  const app = new Hono();
+  for (const route of FORWARDED) {
+    const pattern = pathOf(route, (variable) => `:${variable}`);
+    app.get(pattern, async (c) => {
+      const names = groupRefSchema.partial().safeParse(c.req.param());
+      if (!names.success) return problem(400, "That is not the name of a stream and a group.");
+      const path = pathOf(route, (variable) => c.req.param(variable) ?? "");
+      const answer = await call(path + new URL(c.req.url).search, { signal: c.req.raw.signal });
+      const headers = { "Content-Type": "application/json", "X-Content-Type-Options": "nosniff" };
+      return new Response(await answer.text(), { status: answer.status, headers });
+    });
+  }
+  app.notFound(() => problem(403, "The dashboard only reads groups, and their status, history and policy."));
+  app.onError((error) => problem(502, `The service cannot be called: ${reasonOf(error)}`));
+  return app.fetch;
+}
