@@ -1,0 +1,26 @@
+import type { KinesisRecord } from "../../client/index.ts";
+
+/** The workers' sink. It keeps the score: which orders came, how often, and whether each customer's were in order. */
+export class Database {
+  readonly #orders = new Set<number>();
+  readonly #lastByCustomer = new Map<string, number>();
+  repeated = 0;
+  outOfOrder = 0;
+
+  get consumed(): number {
+    return this.#orders.size;
+  }
+
+  write(records: Pick<KinesisRecord, "data" | "partitionKey">[]): void {
+    for (const { data, partitionKey } of records) {
+      const { order } = JSON.parse(data.toString());
+      if (this.#orders.has(order)) {
+        this.repeated++;
+        continue;
+      }
+      if (order < (this.#lastByCustomer.get(partitionKey) ?? 0)) this.outOfOrder++;
+      this.#lastByCustomer.set(partitionKey, order);
+      this.#orders.add(order);
+    }
+  }
+}

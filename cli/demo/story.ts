@@ -1,0 +1,43 @@
+// What happens to the workers, and when. They are told none of it.
+export const STREAM = "orders";
+export const GROUP = "billing";
+export const WORKERS = ["worker-1", "worker-2"];
+export const SHARDS = 4;
+export const INTERVAL_MS = 1000;
+export const ARRIVALS_A_SECOND = 400;
+
+const FIXED_MS = 40;
+
+export interface Act {
+  name: string;
+  caption: string;
+  seconds: number;
+  /** Records a second that the database takes from each worker. */
+  capacity: number;
+}
+
+const acts: Act[] = [
+  {
+    name: "start",
+    caption: "With no settings, the workers learn what the database can take.",
+    seconds: 10,
+    capacity: 600,
+  },
+  {
+    name: "slow",
+    caption: "The database slows down. Batches shrink to fit; the rest waits in Kinesis.",
+    seconds: 13,
+    capacity: 120,
+  },
+  {
+    name: "recovered",
+    caption: "The database recovers. The limit climbs, and the backlog drains.",
+    seconds: 13,
+    capacity: 600,
+  },
+];
+
+/** `maxDrainSeconds` is how long the workers get to finish once the producer has stopped. */
+export const STORY = { acts, maxDrainSeconds: 15 };
+
+export const writeMs = (records: number, { capacity }: Act): number => FIXED_MS + (1000 * records) / capacity;
