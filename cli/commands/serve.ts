@@ -25,7 +25,7 @@ export const serve = new Command("serve")
   )
   .action(async ({ port, dataDir, dynamodbUrl }: { port: number; dataDir: string; dynamodbUrl?: string }) => {
     const { startLocalServer } = await import("../local/server.ts");
-    const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl });
+    const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl, runsJobs: true });
     console.log(`Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n`);
     console.log(`  curl ${server.url}/v1/streams/orders/groups/billing/reports -d '${JSON.stringify(sampleReport)}'\n`);
     await stopSignal();

@@ -4,11 +4,14 @@ import { Cron } from "croner";
 import { createApp } from "../../functions/api/app.ts";
 import { createService, type Service, type ServiceOptions } from "../../shared/service/service.ts";
 import { dynamoClient, Table } from "../../shared/store/table.ts";
+import { watch } from "../../shared/watch/watch.ts";
 import { withDashboard } from "../dashboard/app.ts";
 import { Failure } from "../failure.ts";
 import { deleteExpired, ensureTable, startDynamoDb } from "./dynamodb.ts";
 import { type Listening, listen } from "./listen.ts";
 import { localClientConfig } from "./local-aws.ts";
+
+const TABLE_NAME = "headgate";
 
 export interface LocalServerOptions extends Omit<ServiceOptions, "table"> {
   /** Any free one by default. */
@@ -17,7 +20,8 @@ export interface LocalServerOptions extends Omit<ServiceOptions, "table"> {
   dataDir?: string;
   /** A DynamoDB server to use in place of the embedded one. */
   dynamoDbUrl?: string;
-  tableName?: string;
+  /** Whether to run the watcher and delete expired items, on the real clock. */
+  runsJobs?: boolean;
 }
 
 export interface LocalServer extends Listening {
@@ -27,16 +31,16 @@ export interface LocalServer extends Listening {
 
 /** What Lambda runs, on loopback. */
 export async function startLocalServer(options: LocalServerOptions = {}): Promise<LocalServer> {
-  const { port, dataDir, tableName = "headgate" } = options;
+  const { port, dataDir } = options;
   const closers: (() => unknown)[] = [];
   const close = async () => {
     for (const closer of closers.splice(0).reverse()) await closer();
   };
   try {
     const dynamoDb = options.dynamoDbUrl ? { url: options.dynamoDbUrl, close() {} } : await startDynamoDb(dataDir);
-    const table = new Table(dynamoClient(localClientConfig(dynamoDb.url)), tableName);
+    const table = new Table(dynamoClient(localClientConfig(dynamoDb.url)), TABLE_NAME);
     closers.push(dynamoDb.close, () => table.client.destroy());
-    await ensureTable(table.client, tableName).catch((error) => {
+    await ensureTable(table.client, TABLE_NAME).catch((error) => {
       throw new Failure(`DynamoDB at ${dynamoDb.url} cannot be used: ${error.message || error.code}`);
     });
 
@@ -44,7 +48,11 @@ export async function startLocalServer(options: LocalServerOptions = {}): Promis
     const server = await listen(createServer(getRequestListener(withDashboard(createApp(service).fetch))), port);
     const logFailure = (error: unknown) =>
       service.log({ level: "error", message: "A scheduled job failed", cause: String(error) });
-    const jobs = [new Cron("@hourly", { protect: true, catch: logFailure }, () => deleteExpired(table, service.now()))];
+    const every = (pattern: string, job: () => Promise<unknown>) =>
+      new Cron(pattern, { protect: true, catch: logFailure }, async () => void (await job()));
+    const jobs = options.runsJobs
+      ? [every("* * * * *", () => watch(service)), every("@hourly", () => deleteExpired(table, service.now()))]
+      : [];
     closers.push(server.close, ...jobs.map((job) => () => job.stop()));
     return { url: server.url, service, dynamoDbUrl: dynamoDb.url, close };
   } catch (error) {

@@ -1,6 +1,8 @@
 import { STATUS_CODES } from "node:http";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { compress } from "hono/compress";
+import { HTTPException } from "hono/http-exception";
 import { timeout } from "hono/timeout";
 import * as z from "zod";
 import { invalid, Problem, type ProblemDocument, parse } from "../../shared/contract/problem.ts";
@@ -20,8 +22,14 @@ function tooLarge(): never {
   throw new Problem(413, `body: must be at most ${MAX_BODY_BYTES} bytes`);
 }
 
+const limitStream = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge });
+
 /** Whatever the content type says: curl calls JSON a form unless told otherwise. */
 async function jsonOf(c: Context): Promise<unknown> {
+  // Where the length is declared, not touching the body as a stream saves building a whole web Request.
+  const length = c.req.header("content-length");
+  if (length === undefined) await limitStream(c, async () => {});
+  else if (Number(length) > MAX_BODY_BYTES) tooLarge();
   const text = await c.req.text();
   try {
     return JSON.parse(text);
@@ -46,22 +54,21 @@ export function problemResponse(c: Context, { status, message, errors }: Problem
   return c.body(JSON.stringify(problem), status, { "Content-Type": "application/problem+json" });
 }
 
+function problemOf(error: Error): Problem {
+  if (error instanceof Problem) return error;
+  // Only the deadline throws hono's own kind.
+  if (error instanceof HTTPException) return new Problem(503, "DynamoDB is slow to answer. Try again.");
+  return new Problem(500, "Something went wrong. The log has the cause.", { cause: error });
+}
+
 const patternOf = (route: Route): string => pathOf(route, (variable) => `:${variable}`);
 
 /** The HTTP API. Lambda and the local server both serve this. */
 export function createApp(service: Service): Hono {
   const app = new Hono();
-  const limitStream = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge });
-  app.on(["POST", "PUT", "PATCH"], "*", (c, next) => {
-    // Where the length is declared, not touching the body as a stream saves a tenth of a report's time.
-    const length = c.req.header("content-length");
-    if (length === undefined) return limitStream(c, next);
-    return Number(length) > MAX_BODY_BYTES ? tooLarge() : next();
-  });
-  app.post(
-    "*",
-    timeout(REPORT_DEADLINE_MS, () => new Problem(503, "DynamoDB is slow to answer. Try again.") as never),
-  );
+  // Near 5,000 groups, the plain text would pass the 6 MB that Lambda can answer.
+  app.get(routes.getMetrics.path, compress());
+  app.post("*", timeout(REPORT_DEADLINE_MS));
 
   const named = Object.entries(routes) as [RouteName, Route][];
   for (const [name, route] of named) {
@@ -77,10 +84,7 @@ export function createApp(service: Service): Hono {
 
   app.notFound((c) => problemResponse(c, new Problem(404, "There is no such path. /openapi.json lists them all.")));
   app.onError((error, c) => {
-    const problem =
-      error instanceof Problem
-        ? error
-        : new Problem(500, "Something went wrong. The log has the cause.", { cause: error });
+    const problem = problemOf(error);
     if (problem.status >= 500) {
       const { cause } = problem;
       const detail = problem.status === 500 && cause instanceof Error ? cause.stack : cause && String(cause);

@@ -14,8 +14,10 @@ const VALID_INTERVALS = 6;
 const MIN_VALIDITY_MS = 10_000;
 /** Without feedback, a worker should leave room for its sink to have slowed. */
 const FALLBACK_PART = 0.5;
+/** Of what the worker has lately been reading. */
+const STEADY_PART = 0.1;
 
-export type Standing = Pick<Worker, "control" | "intervalMs" | "leases" | "recordBytes">;
+export type Standing = Pick<Worker, "control" | "intervalMs" | "leases" | "recordBytes" | "usage">;
 
 export function limitsOf(
   service: Service,
@@ -25,7 +27,7 @@ export function limitsOf(
   shards: Shard[],
   now: number,
 ): Limits {
-  const { control, intervalMs, recordBytes } = worker;
+  const { control, intervalMs, recordBytes, usage = 0 } = worker;
   const leases = worker.leases.filter(({ until }) => until > now);
   const pools = poolsOf(service, ref, policy).map((pool) => ({
     ...pool,
@@ -42,7 +44,12 @@ export function limitsOf(
       ? (shard: Shard) => ({ rate: shardRate(perShard.rates, shard, recordBytes), by: perShard.by })
       : undefined;
   const { estimators } = service;
-  const { shardRecords, ...grant } = allowance(control, { policy, estimators, intervalMs, shards, caps, shardCap });
+  const situation = { policy, estimators, intervalMs, shards, caps, shardCap };
+  const { shardRecords, ...grant } = allowance(control, situation);
+  // While a queue drains the estimate may be next to nothing, which an outage must not leave the worker at.
+  const leastSteady = STEADY_PART * usage;
+  const isDipping = grant.rate < leastSteady && (control.rate ?? Infinity) < leastSteady;
+  const steadyRate = isDipping ? allowance({ ...control, rate: leastSteady }, situation).rate : grant.rate;
   const pacing = perShard && shardPacing(perShard.rates, intervalMs);
   const { minRecordsPerBatch, maxWaitMs } = policy;
 
@@ -55,7 +62,7 @@ export function limitsOf(
         minBy(leases, ({ until }) => until - now),
       ),
     ),
-    fallbackRate: FALLBACK_PART * grant.rate,
+    fallbackRate: FALLBACK_PART * steadyRate,
     mode: policy.mode,
     maxQueuedBatches: policy.maxQueuedBatches,
     ...(minRecordsPerBatch !== undefined && { minRecordsPerBatch, maxWaitMs }),

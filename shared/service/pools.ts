@@ -1,13 +1,18 @@
 // Which pools a worker draws on, and what it asks of each.
 import type { Policy } from "../contract/policy.ts";
 import type { Report } from "../contract/report.ts";
-import { type GroupRef, groupName } from "../contract/values.ts";
+import { type GroupRef, groupName, name } from "../contract/values.ts";
 import { SHARD_CAPACITIES, shardDemands, shortShardId } from "../kinesis/quotas.ts";
 import type { Demand } from "../sharing/claims.ts";
 import type { Ask, Pool } from "../sharing/lease.ts";
 import { isKinesis, type Service } from "./service.ts";
 
-export const budgetPool = (budget: string): Pool => ({ pool: `budget#${budget}`, by: `budget:${budget}`, budget });
+// The name may come from a cursor, and goes into a key.
+export const budgetPool = (budget: string): Pool => ({
+  pool: `budget#${name.parse(budget)}`,
+  by: `budget:${budget}`,
+  budget,
+});
 
 export function poolsOf(service: Service, ref: GroupRef, { mode, maxRatePerGroup, budget }: Policy): Pool[] {
   const pools: Pool[] = [];

@@ -2,9 +2,10 @@
 // The rest read first: those without a cursor or with a stale one, and those that have upkeep to do.
 import type { Limits } from "../contract/limits.ts";
 import { invalid } from "../contract/problem.ts";
-import type { ParsedReport } from "../contract/report.ts";
+import type { ParsedReport, Shard } from "../contract/report.ts";
 import type { GroupRef } from "../contract/values.ts";
-import { readSnapshot } from "../store/detail.ts";
+import { withChildrenWaiting } from "../kinesis/lineage.ts";
+import { readSnapshot, shardsDigest } from "../store/detail.ts";
 import { groupOf, noteFirstReport } from "../store/groups.ts";
 import { groupKey, type Key, trendKey, workerKey } from "../store/layout.ts";
 import { retryConflicts } from "../store/table.ts";
@@ -14,17 +15,19 @@ import {
   type StoredWorker,
   storedWorkerIn,
   storedWorkerOf,
+  type Worker,
   writeWorker,
 } from "../store/workers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { keysOf } from "./leases.ts";
 import { isKinesis, type Service } from "./service.ts";
-import { type Arrival, beginStep, finishStep, type Step } from "./step.ts";
+import { type Arrival, beginStep, type Decision, finishStep } from "./step.ts";
 import { keepUp, leasesAreDue, needsUpkeep } from "./upkeep.ts";
 
 /** As much as AWS allows a signed request's clock to be off. */
 const MAX_AHEAD_MS = 5 * MINUTE_MS;
 
+/** `observes` is for a worker that cannot obey limits, whatever the policy's mode. */
 export async function takeReport(
   service: Service,
   group: GroupRef,
@@ -35,50 +38,55 @@ export async function takeReport(
     throw invalid("completedAt", "is more than 5 minutes in the future: check the worker's clock");
   }
   const arrival: Arrival = { ref: { ...group, worker: sent.worker }, sent, observes };
-  if (isKinesis(service, group))
-    arrival.kinesisShards = await (await service.catalog()).shards(group.stream, sent.shards);
+  if (sent.shards && isKinesis(service, group)) {
+    const known = await (await service.catalog()).shards(group.stream, sent.shards);
+    if (known) arrival.sent = { ...sent, shards: withChildrenWaiting(sent.shards, known) };
+  }
 
   const guess = guessFromCursor(service, arrival);
-  const quick = guess?.decision && (await commit(service, arrival, guess.decision, guess.stored));
-  return quick || retryConflicts(() => readAndCommit(service, arrival, guess?.upkeepKeys ?? []));
+  const limits = guess?.decision && (await commit(service, arrival, guess.decision, guess.stored));
+  return limits ?? retryConflicts(() => readAndCommit(service, arrival, guess?.leaseKeys ?? []));
 }
 
-type Decision = ReturnType<typeof finishStep> & { step: Step };
+/** The shards of the worker's last report, unless only its snapshot can tell. */
+function lastShardsOf({ detail, snapshot }: Worker, { shards }: ParsedReport): Shard[] | undefined {
+  if (!snapshot) return detail?.shards ?? [];
+  return shards && shardsDigest(shards) === snapshot.shardsDigest ? shards : undefined;
+}
 
-const decide = (service: Service, step: Step): Decision => ({ step, ...finishStep(service, step) });
-
+/** The decision, if the cursor is enough to make it. Otherwise what else will have to be read. */
 function guessFromCursor(service: Service, arrival: Arrival) {
-  const { cursor, shards } = arrival.sent;
   try {
-    const stored = cursor ? storedWorkerIn(cursor) : {};
-    if (!stored.worker || (!shards && !stored.worker.detail)) return undefined;
-    const step = beginStep(service, arrival, stored.worker, stored.worker.detail?.shards ?? [], service.now());
-    if (step.counted && !needsUpkeep(step)) return { stored, decision: decide(service, step) };
-    return { stored, upkeepKeys: step.asks.flatMap(keysOf).filter(({ pk }) => pk.length < 1000) };
+    const stored = storedWorkerIn(arrival.sent.cursor);
+    const lastShards = stored.worker && lastShardsOf(stored.worker, arrival.sent);
+    if (!stored.worker || !lastShards) return undefined;
+    const step = beginStep(service, arrival, stored.worker, lastShards, service.now());
+    if (step.counted && !needsUpkeep(step)) return { stored, decision: finishStep(service, step) };
+    return { stored, leaseKeys: step.asks.flatMap(keysOf) };
   } catch {
     // Whatever is wrong with the cursor, the stored state is the truth. A fault in the report will come up again.
     return undefined;
   }
 }
 
-async function readAndCommit(service: Service, arrival: Arrival, upkeepKeys: Key[]): Promise<Limits | undefined> {
+async function readAndCommit(service: Service, arrival: Arrival, leaseKeys: Key[]): Promise<Limits | undefined> {
   const { table } = service;
   const { ref, sent } = arrival;
-  const fetch = await table.prefetch([groupKey(ref), workerKey(ref), trendKey(ref), ...upkeepKeys]);
+  const fetch = await table.prefetch([groupKey(ref), workerKey(ref), trendKey(ref), ...leaseKeys]);
   const now = service.now();
   const group = groupOf(await fetch(groupKey(ref)));
   const stored = storedWorkerOf(await fetch(workerKey(ref)), now);
   const { alarms: _alarms, ...settings } = group.settings;
   if (arrival.observes) settings.mode = "observe";
   const last = { ...(stored.worker ?? newWorker()), settings, settingsAt: now };
-  const lastDetail = last.detail ?? (sent.shards ? undefined : await readSnapshot(table, ref, last.snapshot, now));
+  const lastShards = lastShardsOf(last, sent) ?? (await readSnapshot(table, ref, last.snapshot, now))?.shards ?? [];
 
-  const step = beginStep(service, arrival, last, lastDetail?.shards ?? [], now);
+  const step = beginStep(service, arrival, last, lastShards, now);
   if (stored.data && !step.counted && (last.leftAt || !leasesAreDue(step))) {
-    return { ...decide(service, step).limits, counted: false, cursor: cursorOf(stored.data) };
+    return { ...finishStep(service, step).limits, counted: false, cursor: cursorOf(stored.data) };
   }
   if (!group.firstReportAt) await noteFirstReport(table, ref, now);
-  return commit(service, arrival, decide(service, await keepUp(service, step, fetch)), stored);
+  return commit(service, arrival, finishStep(service, await keepUp(service, step, fetch)), stored);
 }
 
 /** Undefined if the worker's item was not as `stored` has it. */

@@ -10,9 +10,8 @@ import { learn } from "../control/control.ts";
 import type { Grant } from "../control/estimator.ts";
 import { policyAt } from "../control/windows.ts";
 import { rollUp } from "../health/minutes.ts";
-import { withChildrenWaiting } from "../kinesis/lineage.ts";
+import { type Release, releasesBetween } from "../health/releases.ts";
 import { recordBytesIn } from "../kinesis/quotas.ts";
-import type { KinesisShard } from "../kinesis/shards.ts";
 import { demandOf, nextUsage } from "../sharing/demand.ts";
 import type { Ask } from "../sharing/lease.ts";
 import { fitsInline } from "../store/detail.ts";
@@ -24,9 +23,7 @@ import { policyOf, type Service } from "./service.ts";
 export interface Arrival {
   ref: WorkerRef;
   sent: ParsedReport;
-  /** Of a worker that cannot obey limits, whatever the policy's mode. */
-  observes?: boolean;
-  kinesisShards?: ReadonlyMap<string, KinesisShard>;
+  observes: boolean;
 }
 
 export interface Step {
@@ -38,47 +35,66 @@ export interface Step {
   /** Having learned from the report, but with the limits of before. */
   worker: Worker;
   lesson?: { reason: string; failed?: true };
+  /** The shards that this report lets go of. */
+  released: Release[];
   asks: Ask[];
+}
+
+export interface Decision {
+  step: Step;
+  limits: Limits;
+  /** As it is to be stored. */
+  worker: Worker;
 }
 
 const grantOf = ({ rate, maxRecords, limitedBy }: Grant): Grant => ({ rate, maxRecords, limitedBy });
 
-function reportOf(
-  { sent, kinesisShards }: Arrival,
-  last: Worker,
-  lastShards: Shard[],
-  policy: Policy,
-  now: number,
-): Report {
+/** What the worker would be granted if it shared nothing. */
+const unshared = ({ estimators }: Service, { control }: Worker, policy: Policy, report: Report): Grant =>
+  grantOf(allowance(control, { policy, estimators, intervalMs: report.batchIntervalMs, shards: report.shards }));
+
+function withDefaults(sent: ParsedReport, last: Worker, lastShards: Shard[], policy: Policy, now: number): Report {
   const { worker: _worker, cursor: _cursor, ...report } = sent;
   const batchIntervalMs = sent.batchIntervalMs ?? (last.ownInterval ? last.intervalMs : policy.batchIntervalMs);
   if (batchIntervalMs === undefined) throw invalid("batchIntervalMs", "is required, since the policy has none");
-  // A report that names no shards keeps the worker's, but not their figures, which would pass for current.
-  const shards = sent.shards ?? lastShards.map(({ id, state }) => ({ id, state }));
   return {
     ...report,
     batchIntervalMs,
     completedAt: sent.completedAt ?? Math.max(now, last.reportedAt + 1),
-    shards: kinesisShards ? withChildrenWaiting(shards, kinesisShards) : shards,
+    // A report that names no shards keeps the worker's, but not their figures, which would pass for current.
+    shards: sent.shards ?? lastShards.map(({ id, state }) => ({ id, state })),
   };
 }
 
-/** `lastShards` are those of the worker's last counted report. */
-export function beginStep(service: Service, arrival: Arrival, last: Worker, lastShards: Shard[], now: number): Step {
-  const { ref } = arrival;
-  const { estimators } = service;
+function asksAfter(service: Service, ref: WorkerRef, worker: Worker, policy: Policy, report: Report): Ask[] {
+  const pools = poolsOf(service, ref, policy);
+  if (pools.length === 0) return [];
+  const { granted, usage = 0, recordBytes } = worker;
+  const demand = demandOf(report, granted?.maxRecords ?? 0, usage, unshared(service, worker, policy, report).rate);
+  return asksOf(pools, demand, report, recordBytes);
+}
+
+/** `lastShards` are those of the last counted report. Those of a snapshot may be `sent.shards`, if they are the same. */
+export function beginStep(
+  service: Service,
+  { ref, sent }: Arrival,
+  last: Worker,
+  lastShards: Shard[],
+  now: number,
+): Step {
   const policy = policyAt(policyOf(service, ref, last.settings), now);
-  const report = reportOf(arrival, last, lastShards, policy, now);
-  const { completedAt, batchIntervalMs: intervalMs, shards, stages } = report;
-  const unshared = (worker: Worker) => allowance(worker.control, { policy, estimators, intervalMs, shards });
+  const report = withDefaults(sent, last, lastShards, policy, now);
+  const { completedAt, shards, stages } = report;
   if (completedAt <= (isHeartbeat(report) ? last.reportedAt : last.batchAt)) {
-    const current = { ...report, shards: last.detail?.shards ?? shards };
-    return withAsks({ ref, now, policy, report: current, counted: false, worker: last });
+    const current = { ...report, shards: lastShards };
+    const asks = asksAfter(service, ref, last, policy, current);
+    return { ref, now, policy, report: current, counted: false, worker: last, released: [], asks };
   }
 
-  const granted = last.granted ?? grantOf(unshared(last));
-  const { control, ...lesson } = learn(last.control, report, { policy, estimators, granted });
+  const granted = last.granted ?? unshared(service, last, policy, report);
+  const { control, ...lesson } = learn(last.control, report, { policy, estimators: service.estimators, granted });
   const isInline = fitsInline({ shards, stages });
+  const keepsSnapshot = !isInline && (!sent.shards || sent.shards === lastShards);
   const worker: Worker = {
     ...last,
     control,
@@ -87,32 +103,39 @@ export function beginStep(service: Service, arrival: Arrival, last: Worker, last
     reportedAt: Math.max(last.reportedAt, completedAt),
     batchAt: isHeartbeat(report) ? last.batchAt : completedAt,
     leftAt: undefined,
-    intervalMs,
-    ownInterval: arrival.sent.batchIntervalMs === undefined ? last.ownInterval : true,
+    intervalMs: report.batchIntervalMs,
+    ownInterval: sent.batchIntervalMs === undefined ? last.ownInterval : true,
     usage: nextUsage(last.usage, report),
     recordBytes: recordBytesIn(report, last.recordBytes),
     detail: isInline ? { shards, stages } : undefined,
-    snapshot: isInline ? undefined : last.snapshot,
+    snapshot: keepsSnapshot ? last.snapshot : undefined,
     minutes: rollUp(last.minutes, report, granted),
   };
-  return withAsks({ ref, now, policy, report, counted: true, worker, lesson });
-
-  function withAsks(step: Omit<Step, "asks">): Step {
-    const pools = poolsOf(service, ref, policy);
-    if (pools.length === 0) return { ...step, asks: [] };
-    const { granted, usage = 0, recordBytes } = step.worker;
-    const demand = demandOf(step.report, granted?.maxRecords ?? 0, usage, unshared(step.worker).rate);
-    return { ...step, asks: asksOf(pools, demand, step.report, recordBytes) };
-  }
+  const released = releasesBetween(lastShards, shards, completedAt);
+  return {
+    ref,
+    now,
+    policy,
+    report,
+    counted: true,
+    worker,
+    lesson,
+    released,
+    asks: asksAfter(service, ref, worker, policy, report),
+  };
 }
 
-/** The limits to answer with, and the worker as it is to be stored. */
-export function finishStep(service: Service, { ref, now, policy, report, counted, asks, ...step }: Step) {
-  const leases = step.worker.leases.filter((lease) => asks.some(({ pool }) => pool === lease.pool));
-  const limits: Limits = limitsOf(service, ref, { ...step.worker, leases }, policy, report.shards, now);
-  const granted = grantOf(limits);
-  const { shards, stages: _stages, ...totals } = report;
-  const batch = counted && !isHeartbeat(report) ? [{ ...totals, ...lagOf(shards), ...granted }] : [];
-  const worker: Worker = { ...step.worker, leases, granted, batches: [...step.worker.batches, ...batch] };
-  return { limits, worker };
+export function finishStep(service: Service, step: Step): Decision {
+  const { ref, now, policy, report, counted, asks } = step;
+  const worker = {
+    ...step.worker,
+    leases: step.worker.leases.filter((lease) => asks.some(({ pool }) => pool === lease.pool)),
+  };
+  const limits = limitsOf(service, ref, worker, policy, report.shards, now);
+  worker.granted = grantOf(limits);
+  if (counted && !isHeartbeat(report)) {
+    const { shards, stages: _stages, ...totals } = report;
+    worker.batches = [...worker.batches, { ...totals, ...lagOf(shards), ...worker.granted }];
+  }
+  return { step, limits, worker };
 }

@@ -1,12 +1,14 @@
 // The writes that only some reports make. They act on stored state alone, never on a cursor, and come before the
 // worker's item is written: if that write then fails, the next report makes them again, to the same effect.
 import { joinMinutes } from "../health/minutes.ts";
+import { joinReleases } from "../health/releases.ts";
 import { clamp } from "../numbers.ts";
 import { isDue } from "../sharing/lease.ts";
 import { shardsDigest, snapshotItems } from "../store/detail.ts";
 import { CHUNK_BATCHES, chunkItem } from "../store/history.ts";
 import type { Item } from "../store/item.ts";
 import { trendKey } from "../store/layout.ts";
+import { releasesItem, releasesKey, releasesOf } from "../store/releases.ts";
 import type { Fetch } from "../store/table.ts";
 import { minutesOf, trendItem } from "../store/trends.ts";
 import { KEPT_AFTER_LAST_REPORT_MS } from "../store/workers.ts";
@@ -30,12 +32,8 @@ export const leasesAreDue = ({ asks, worker, now }: Step, early = false): boolea
     ),
   );
 
-function snapshotIsDue({ worker: { detail, snapshot }, report, counted }: Step): boolean {
-  if (detail || !counted) return false;
-  return (
-    !snapshot || report.completedAt - snapshot.at >= MINUTE_MS || snapshot.shardsDigest !== shardsDigest(report.shards)
-  );
-}
+const snapshotIsDue = ({ worker, report, counted }: Step): boolean =>
+  counted && !worker.detail && report.completedAt - (worker.snapshot?.at ?? 0) >= MINUTE_MS;
 
 export function needsUpkeep(step: Step): boolean {
   const { worker, now } = step;
@@ -43,6 +41,7 @@ export function needsUpkeep(step: Step): boolean {
     worker.batches.length >= CHUNK_BATCHES ||
     worker.minutes.length > 2 ||
     now + worker.intervalMs > worker.settingsAt + SETTINGS_FRESH_MS ||
+    step.released.length > 0 ||
     leasesAreDue(step) ||
     snapshotIsDue(step)
   );
@@ -71,6 +70,10 @@ async function archive({ table }: Service, step: Step, fetch: Fetch) {
       ...worker,
       snapshot: { at: report.completedAt, parts: parts.length, shardsDigest: shardsDigest(report.shards) },
     };
+  }
+  if (step.released.length > 0) {
+    const releases = joinReleases(releasesOf(await fetch(releasesKey(ref)), now), step.released);
+    items.push(releasesItem(ref, releases, expiresAt));
   }
   await table.putAll(items);
   return worker;

@@ -6,14 +6,19 @@ export const FORMAT_VERSION = 1;
 
 // Part of the format: never change it. It spares each item the spelling out of its field names.
 const dictionary = Buffer.from(
-  '"bytes":["sinkMs":["gcMs":["checkpointMs":["failed":["lagMs":["shardId-000000000000","shardId-000000000001",' +
-    '"maxRatePerWorker":"maxRatePerShard":"maxRatePerGroup":"initialRate":"budget":"minRate":"pid"' +
-    '"leases":[{"pool":"group#","capacity":["rates":["wants":["until":"renewAt":"shardsDigest":"kinesis"' +
-    '{"lineage":"","writeId":"","seenAt":17,"reportedAt":18,"batchAt":,"intervalMs":1000,"ownIntervalMs":' +
-    '"control":{"estimator":"adaptive","state":{"rate":,"turn":},"granted":{"rate":,"maxRecords":,"limitedBy":"' +
-    '"usage":,"settings":{},"settingsAt":,"archived":,"leases":[],"detail":{"shards":{"id":["0","1","2","3","4",' +
-    '"minutes":{"at":["reports":["batches":{"completedAt":["batchIntervalMs":[1000,1000,"records":[' +
-    '"processingMs":["schedulingDelayMs":[0,0,0,"lagRecords":["rate":["maxRecords":["limitedBy":["estimate",',
+  [
+    '"bytes":["sinkMs":["gcMs":["checkpointMs":["failed":["lagMs":["lowLagMs":["shardId-000000000000","shardId-00000000',
+    '"maxRatePerWorker":"maxRatePerShard":"maxRatePerGroup":"initialRate":"budget":"minRate":"pid""kinesis"',
+    '"leases":[{"pool":"group#budget#stream#","terms":"","rates":[],"sufficed":false,"renewAt":,"until":}],"recordBytes":',
+    '{"lineage":"","seenAt":17,"reportedAt":18,"batchAt":,"intervalMs":1000,',
+    '"control":{"estimator":"adaptive","state":[],"rate":,"turn":},"settings":{},"settingsAt":,"archived":,"leases":[],',
+    '"granted":{"rate":,"maxRecords":,"limitedBy":"estimate"},"ownInterval":true,"usage":,"writeId":"',
+    '","detail":{"shards":{"id":["0","1","2","3","4","5","6","7","8","9","10","11","12","13","14","15"],"records":[',
+    ']}},"minutes":{"at":[],"spanMs":[],"batches":[],"records":[],"processingMs":[],"smallRecords":[],"smallMs":[',
+    '],"limit":[],"allowed":[],"swing":[],"heldMs":[],"lagRecords":[],"lowLagRecords":[],"lowDelayMs":[0]},',
+    '"batches":{"records":[],"processingMs":[],"schedulingDelayMs":[0,0,0,0],"completedAt":[],"batchIntervalMs":[',
+    '1000,1000],"lagRecords":[],"rate":[],"maxRecords":[],"limitedBy":["estimate","estimate"]}}',
+  ].join(""),
 );
 
 // A small chunk comes from Node's buffer pool. The default would allocate 16 KB at each call.

@@ -1,9 +1,11 @@
 import type { GroupRef, WorkerRef } from "../contract/values.ts";
 import { joinMinutes, type Minute } from "../health/minutes.ts";
+import type { Release } from "../health/releases.ts";
 import { type Detail, detailInSnapshot, readSnapshot } from "./detail.ts";
 import { type Group, groupOf } from "./groups.ts";
 import { type Item, keyOf } from "./item.ts";
 import { GROUP_SORT_KEY, groupKey, groupPartition, type Key, trendKey, WORKER_PREFIX, workerKey } from "./layout.ts";
+import { releasesKey, releasesOf } from "./releases.ts";
 import { inPartition, type Table } from "./table.ts";
 import { minutesOf } from "./trends.ts";
 import { storedWorkerOf, type Worker } from "./workers.ts";
@@ -13,6 +15,7 @@ export interface WorkerRecord extends Worker {
   name: string;
   minutes: Minute[];
   detail: Detail;
+  releases?: Release[];
 }
 
 export interface GroupRecord extends Group {
@@ -42,6 +45,7 @@ export async function readGroupRecord(table: Table, ref: GroupRef, now: number):
       ...worker,
       name,
       minutes,
+      releases: releasesOf(find(releasesKey(workerRef)), now),
       detail: worker.detail ?? detailInSnapshot(workerRef, find, now) ?? { shards: [] },
     };
   });

@@ -125,8 +125,8 @@ const MAX_CURSOR_BYTES = 65_536;
 export const cursorOf = (data: Uint8Array): string => CURSOR_PREFIX + Buffer.from(data).toString("base64url");
 
 /** Unverified: it may hold anything, or throw. */
-export function storedWorkerIn(cursor: string): StoredWorker {
-  if (!cursor.startsWith(CURSOR_PREFIX)) return {};
+export function storedWorkerIn(cursor: string | undefined): StoredWorker {
+  if (!cursor?.startsWith(CURSOR_PREFIX)) return {};
   const data = Buffer.from(cursor.slice(CURSOR_PREFIX.length), "base64url");
   return { worker: decodeWorker(data, MAX_CURSOR_BYTES), data };
 }

@@ -181,3 +181,26 @@ test.each(["drop", "throttle", "hang"])(
     expect((await group().report(batch)).counted).toBe(true);
   },
 );
+
+test("when DynamoDB answers every call, but too slowly, the report is still answered with a 503", async () => {
+  const { call, group, proxy } = await testCluster({ size: 1 });
+  // Each call's first attempt times out.
+  proxy.fault = ({ headers }) => (headers["amz-sdk-request"].startsWith("attempt=1") ? "hang" : undefined);
+  const { status, body } = await call("POST", `${group().path}/reports`, { ...batch, batchIntervalMs: 1 });
+  expect([status, body.detail]).toEqual([503, "DynamoDB is slow to answer. Try again."]);
+});
+
+test("an outage that begins while a queue drains does not leave the worker at nothing, nor above a cap", async () => {
+  const dipping = {
+    estimate: (state, { schedulingDelayMs }) => ({ state, rate: schedulingDelayMs ? 0 : 1000, reason: "" }),
+  };
+  const { group } = await startService({ estimators: { dipping } });
+  await group().setPolicy({ estimator: "dipping" });
+  await group().report(batch);
+  expect(await group().report({ ...batch, schedulingDelayMs: 9000 })).toMatchObject({
+    limitedBy: "minRate",
+    fallbackRate: 50,
+  });
+  await group().setPolicy({ estimator: "dipping", maxRatePerWorker: 0 });
+  expect((await group().report({ ...batch, schedulingDelayMs: 9000 })).fallbackRate).toBe(0);
+});
