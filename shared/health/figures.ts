@@ -1,10 +1,12 @@
 // The figures of a status, which the rules quote too. Each is undefined where the reports do not tell.
+
+import { USUAL_LAG_BATCHES } from "../contract/lag.ts";
+import type { Shard } from "../contract/report.ts";
 import type { Figures } from "../contract/status.ts";
 import { learnedCost } from "../control/adaptive/adaptive.ts";
 import { capacityAt } from "../control/adaptive/cost.ts";
 import { maxBy, minBy, sumBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
-import { USUAL_LAG_BATCHES } from "./minutes.ts";
 import { RECENT_MS, totalOf, worstOf } from "./timeline.ts";
 import { pointsWith } from "./trends.ts";
 import type { View, WorkerView } from "./view.ts";
@@ -20,8 +22,20 @@ const HIGH_BACKPRESSURE = 0.5;
 export const isCaughtUp = ({ lagMs, intervalMs }: WorkerView): boolean =>
   lagMs !== undefined && lagMs <= USUAL_LAG_BATCHES * intervalMs;
 
+/**
+ * A shard whose age grows by half a second each second is read at half the rate of its arrivals. Only the oldest
+ * shard's `ageing` is kept, so the others are taken to age in proportion to how far behind they are.
+ */
+function readShareByAge(shards: readonly Shard[], queueing: number, ageing: number): number {
+  const oldestMs = maxBy(shards, ({ lagMs = 0 }) => lagMs);
+  const records = sumBy(shards, (shard) => shard.records ?? 0);
+  if (!(oldestMs > 0) || 1 - queueing - ageing < MIN_READ_SHARE) return 1 - queueing - ageing;
+  const partOf = (shard: Shard) => (records > 0 ? (shard.records ?? 0) / records : 1 / shards.length);
+  return 1 / sumBy(shards, (shard) => partOf(shard) / (1 - queueing - (ageing * (shard.lagMs ?? 0)) / oldestMs));
+}
+
 /** What arrives for a worker: what it reads, and what piles up at the source and in its own queue. */
-function flowOf({ points, minutes }: WorkerView) {
+function flowOf({ points, minutes, detail }: WorkerView) {
   const known = pointsWith(points, "lagMs");
   const last = known.at(-1);
   if (!last) return undefined;
@@ -34,9 +48,9 @@ function flowOf({ points, minutes }: WorkerView) {
   const isCounted = last.lagRecords !== undefined && first.lagRecords !== undefined;
   const growthRate = isCounted ? (((last.lagRecords ?? 0) - (first.lagRecords ?? 0)) * 1000) / spanMs : 0;
   const ageing = ((last.lagMs ?? 0) - (first.lagMs ?? 0)) / spanMs;
-  const readShare = 1 - queueing - (isCounted ? 0 : ageing);
+  const readShare = isCounted ? 1 - queueing : readShareByAge(detail.shards, queueing, ageing);
   return {
-    arrivalRate: readShare < MIN_READ_SHARE ? undefined : Math.max(0, readRate / readShare + growthRate),
+    arrivalRate: readShare >= MIN_READ_SHARE ? Math.max(0, readRate / readShare + growthRate) : undefined,
     /** Milliseconds of lag gained each millisecond. */
     pace: isCounted && readRate > 0 ? growthRate / readRate : ageing,
   };

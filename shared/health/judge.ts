@@ -15,7 +15,7 @@ import { batchesFailing, bottleneckStage, slowSink } from "./causes/pipeline.ts"
 import { skew, slowWorker } from "./causes/uneven.ts";
 import type { Found, Rule } from "./rule.ts";
 import { shardUnread, silent, stalled } from "./symptoms/absence.ts";
-import { LAG_HIGH_FOR_MS, lagGrowing, lagHigh, lagThresholdMs, retentionRisk } from "./symptoms/lag.ts";
+import { isWarmingUp, LAG_HIGH_FOR_MS, lagGrowing, lagHigh, lagThresholdMs, retentionRisk } from "./symptoms/lag.ts";
 import { checkpointSlow, gcPressure } from "./symptoms/pauses.ts";
 import { backpressure, schedulingDelay } from "./symptoms/pressure.ts";
 import type { View } from "./view.ts";
@@ -76,6 +76,7 @@ const tidied = (evidence: Found["evidence"]): Finding["evidence"] =>
 function hasSeenEnough({ policy, present, group }: View): boolean {
   const reportedMs = (group.points.at(-1)?.at ?? 0) - (group.points[0]?.from ?? 0);
   const isFarBehind = (present[0]?.lagMs ?? 0) > lagThresholdMs(policy, group);
+  if (isFarBehind && present.slice(0, 1).some(isWarmingUp)) return false;
   return present.length > 0 && reportedMs >= (isFarBehind ? LAG_HIGH_FOR_MS : MIN_REPORTED_MS);
 }
 

@@ -1,14 +1,12 @@
 // Reports rolled up by the minute, so that findings see the same span of time whatever the batch interval.
 // Every report pays for this in time and bytes: each field is a whole number, and missing until there is one to keep.
-import { type Lag, lagOf } from "../contract/lag.ts";
+import { hasBacklog, type Lag, lagOf } from "../contract/lag.ts";
 import { isHeartbeat, type Report } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
 import { maxBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 
 export const KEPT_MINUTES = 30;
-/** Lag of up to this many batches is just what arrived while the last one was processed. */
-export const USUAL_LAG_BATCHES = 2;
 /** A batch is slow once it takes this many intervals, and a pause is to blame if it took this share of the batch. */
 const SLOW_INTERVALS = 1.25;
 const BLAMED_SHARE = 0.25;
@@ -26,7 +24,7 @@ export interface Minute extends Lag {
   /** The smallest batch that succeeded. */
   smallRecords?: number;
   smallMs?: number;
-  /** The worker's `maxRecords`: the latest, the sum over its batches, and the sum of the changes either way. */
+  /** The worker's `maxRecords`: the latest, the sum over its reports, and the sum of the changes either way. */
   limit: number;
   allowed: number;
   swing: number;
@@ -55,14 +53,12 @@ const plus = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : a + (b ?? 0))
 const lower = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : Math.min(a, b ?? a));
 
 /** Whether the batch was as large as its limit or the worker's speed allowed, and left more at the source. */
-function wasHeldBack(report: Report, { lagRecords, lagMs }: Lag, limit: number): boolean {
+function wasHeldBack(report: Report, lag: Lag, limit: number): boolean {
   const { records, processingMs, schedulingDelayMs, batchIntervalMs } = report;
-  const knowsLag = lagRecords !== undefined || lagMs !== undefined;
+  const hasMore = hasBacklog(lag, records, batchIntervalMs);
   // A split by lag may leave some of the limit unused. A batch far above its limit was not held by it.
-  const wasAtLimit = records >= (knowsLag ? 0.8 : 0.99) * limit && records <= 1.25 * limit;
-  const leftMore =
-    !knowsLag || (lagRecords ?? 0) > USUAL_LAG_BATCHES * records || (lagMs ?? 0) > USUAL_LAG_BATCHES * batchIntervalMs;
-  return leftMore && (wasAtLimit || processingMs + schedulingDelayMs >= batchIntervalMs);
+  const wasAtLimit = records >= (hasMore ? 0.8 : 0.99) * limit && records <= 1.25 * limit;
+  return hasMore !== false && (wasAtLimit || processingMs + schedulingDelayMs >= batchIntervalMs);
 }
 
 function minuteOf(report: Report, limit: number, last: Minute | undefined): Minute {
@@ -85,7 +81,8 @@ function minuteOf(report: Report, limit: number, last: Minute | undefined): Minu
     smallRecords: isBatch && !failed ? report.records : undefined,
     smallMs: isBatch && !failed ? Math.round(processingMs) : undefined,
     limit,
-    allowed: isBatch ? limit : 0,
+    // Heartbeats count too: in a queue, the limit that one passes over is what a later batch was read under.
+    allowed: limit,
     swing: Math.abs(limit - (last?.limit ?? limit)),
     heldMs: Math.round(heldMs),
     lagRecords: lag.lagRecords,

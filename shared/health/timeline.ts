@@ -53,7 +53,7 @@ export function pointsOf({ minutes, intervalMs, batchAt, detail }: ObservedWorke
       from: Math.min(at, Math.max(startOfMinute(at), at - spanMs + intervalMs)),
       at,
       readRate: readRateOf(steady),
-      allowedRate: ((batches > 0 ? minute.allowed / batches : minute.limit) * 1000) / intervalMs,
+      allowedRate: (minute.limit * 1000) / intervalMs,
       batchMs: batches > 0 ? minute.processingMs / batches : undefined,
       lagRecords,
       lagMs: minute.lagMs ?? ageOf(real(lagRecords)),

@@ -35,11 +35,11 @@ export function lagReadings(points: readonly Point[]): Reading[] {
 }
 
 export interface Trend {
-  since: number;
   /** The smaller of the two steps between thirds, and the gentler of their slopes. Both are negative in a fall. */
   step: number;
   slope: number;
-  /** The lowest reading of the last third. */
+  /** The lowest readings of the first third, and of the last. */
+  base: number;
   low: number;
 }
 
@@ -60,9 +60,9 @@ export function trendOf(readings: readonly Reading[]): Trend | undefined {
   const gentler = (measure: (a: Reading, b: Reading) => number) =>
     sign * Math.min(sign * measure(first, second), sign * measure(second, third));
   return {
-    since: first.from,
     step: gentler((a, b) => b.value - a.value),
     slope: gentler((a, b) => (b.value - a.value) / Math.max(1, b[when] - a[when])),
+    base: first.value,
     low: third.value,
   };
 }
@@ -72,18 +72,25 @@ const WINDOWS = [6, 15, 30] as const;
 const MIN_READINGS = 4;
 const MIN_RISE_MS = 3 * MINUTE_MS;
 
+/** Where a rise began, which may be before the window that showed it. */
+function footOf(readings: readonly Reading[], { base, step, slope }: Trend): number {
+  const inWindow = readings.findLastIndex(({ value }) => value <= base + step / 10);
+  const foot = readings.findLast(({ from, value }, index) => {
+    const before = readings[index - 1];
+    return index <= inWindow && (!before || value - before.value < (slope * (from - before.from)) / 2);
+  });
+  return foot?.from ?? 0;
+}
+
 /** The rise, over any of the windows, that `matters` and has gone past every earlier reading. */
-export function riseIn(readings: readonly Reading[], matters: (trend: Trend) => boolean): Trend | undefined {
+export function riseIn(readings: readonly Reading[], matters: (trend: Trend) => boolean) {
   const spanMs = (readings.at(-1)?.at ?? 0) - (readings[0]?.from ?? 0);
   if (readings.length < MIN_READINGS || spanMs < MIN_RISE_MS) return undefined;
   if ((trendOf(readings.slice(-WINDOWS[0]))?.step ?? 0) < 0) return undefined;
   for (const window of WINDOWS) {
     const trend = trendOf(readings.slice(-window));
     const isNewHigh = trend && readings.slice(0, -window).every(({ value }) => value < trend.low);
-    if (isNewHigh && trend.step > 0 && matters(trend)) {
-      const lastFlat = readings.findLastIndex(({ value }, index) => value <= (readings[index - 1]?.value ?? Infinity));
-      return { ...trend, since: Math.min(trend.since, readings[lastFlat]?.from ?? Infinity) };
-    }
+    if (isNewHigh && trend.step > 0 && matters(trend)) return { ...trend, since: footOf(readings, trend) };
   }
   return undefined;
 }

@@ -28,21 +28,24 @@ export function neededRateOf(workers: readonly WorkerView[]): number | undefined
  * The time of a batch with no records, by a line through each minute's smallest batch and its mean one. Comparing
  * one minute with another would mistake a worker that has slowed, and so reads less in the same time, for this.
  */
-function fixedMsIn({ minutes }: WorkerView): number | undefined {
+function fixedMsIn({ minutes, recent, intervalMs }: WorkerView): number {
+  if (recent.records > 0 && recent.records <= recent.batches) return recent.processingMs / recent.batches;
   const lines = minutes.flatMap(({ batches, failedBatches, records, processingMs, smallRecords = 0, smallMs = 0 }) => {
     const smallShare = (smallRecords * batches) / records;
     if (failedBatches || !(smallShare <= 2 / 3)) return [];
     return Math.min(smallMs, (smallMs - (smallShare * processingMs) / batches) / (1 - smallShare));
   });
-  return lines.length > 0 ? Math.min(...lines.slice(-3)) : undefined;
+  // One line may cross such a slowdown. It is believed only if no cut has made a batch fit its interval.
+  const fixedMs = Math.min(...lines.slice(-3));
+  return lines.length >= 3 || (lines.length > 0 && fixedMs > intervalMs) ? fixedMs : 0;
 }
 
 export const fixedCost: Rule = ({ present }) =>
   firstIn(present, (worker) => {
     const { control, intervalMs, recent } = worker;
-    const learnedMs = control && learnedCost(control)?.fixedMs;
+    const learnedMs = (control && learnedCost(control)?.fixedMs) ?? 0;
     // No batch takes less than the fixed time.
-    const fixedMs = Math.min(learnedMs ?? fixedMsIn(worker) ?? 0, recent.smallMs ?? 0);
+    const fixedMs = Math.min(Math.max(learnedMs, fixedMsIn(worker)), recent.smallMs ?? 0);
     if (fixedMs < FIXED_SHARE * intervalMs) return undefined;
     const suggested = Number((4 * fixedMs).toPrecision(1));
     return {
@@ -56,6 +59,8 @@ export const fixedCost: Rule = ({ present }) =>
 const BETTER_EXPLANATIONS: Code[] = [
   "stalled",
   "batches-failing",
+  "gc-pressure",
+  "checkpoint-slow",
   "slow-sink",
   "cap-binding",
   "slow-worker",

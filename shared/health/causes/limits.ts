@@ -3,9 +3,9 @@ import type { Policy } from "../../contract/policy.ts";
 import { maxBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";
 import { capacityOf } from "../figures.ts";
-import { merge } from "../minutes.ts";
+import { type Minute, merge } from "../minutes.ts";
 import { firstIn, isBehind, type Rule } from "../rule.ts";
-import { RECENT_MS, shareOf } from "../timeline.ts";
+import { type Point, RECENT_MS, STEADY_MS, shareOf, stretch } from "../timeline.ts";
 import { lastingSince } from "../trends.ts";
 import type { View, WorkerView } from "../view.ts";
 import { amount, duration, percent, rounded, who } from "../words.ts";
@@ -22,20 +22,18 @@ const bound = ({ isEnforced, present }: View): WorkerView[] => (isEnforced ? pre
 
 export const limitIgnored: Rule = (view) =>
   firstIn(bound(view), (worker) => {
-    const { recent, points, intervalMs } = worker;
-    if (recent.batches < MIN_BATCHES) return undefined;
+    const { recent, minutes, intervalMs } = worker;
+    const overreads = ({ records, allowed, batches }: Minute) => records > IGNORED_FACTOR * allowed + batches;
+    const latest = stretch(minutes, STEADY_MS) ?? recent;
+    if (recent.batches < MIN_BATCHES || recent.spanMs < MINUTE_MS || !overreads(recent) || !overreads(latest))
+      return undefined;
     // A batch that waited in a queue was read under the limits of that time.
-    const queuedMs = maxBy(points, ({ from, lowDelayMs = 0 }) => (from > recent.at - recent.spanMs ? lowDelayMs : 0));
-    const then = points.filter(({ at }) => queuedMs > intervalMs && at >= recent.at - recent.spanMs - queuedMs);
-    const allowed = Math.max(
-      recent.allowed / recent.batches,
-      (maxBy(then, (point) => point.allowedRate) * intervalMs) / 1000,
-    );
+    const from = recent.at - recent.spanMs;
+    const queuedMs = maxBy(minutes, ({ at, lowDelayMs = 0 }) => (at > from ? lowDelayMs : 0));
+    const then = minutes.filter(({ at, batches }) => queuedMs > intervalMs && batches > 0 && at > from - queuedMs);
+    const allowed = maxBy([recent, ...then], (minute) => minute.allowed / minute.batches);
     const records = recent.records / recent.batches;
-    const stillDoes =
-      (recent.smallRecords ?? 0) > allowed ||
-      worker.minutes.slice(-3).every((minute) => minute.records >= minute.allowed);
-    if (records <= IGNORED_FACTOR * allowed + 1 || !stillDoes || recent.spanMs < MINUTE_MS) return undefined;
+    if (records <= IGNORED_FACTOR * allowed) return undefined;
     return {
       summary: `${who(worker)} reads ${amount(records)} records a batch, but is granted ${amount(allowed)}.`,
       evidence: { worker: worker.name, records, maxRecords: allowed },
@@ -92,7 +90,9 @@ export const atFloor: Rule = (view) =>
     const { recent, granted, points, intervalMs } = worker;
     if (granted?.limitedBy !== "minRate" || recent.batches === 0 || recent.records < recent.allowed / 2)
       return undefined;
-    const since = lastingSince(points, RECENT_MS, ({ allowedRate }) => allowedRate <= 1.1 * policy.minRate);
+    const isAtFloor = ({ allowedRate, readRate }: Point) =>
+      allowedRate <= policy.minRate && readRate <= 1.5 * policy.minRate;
+    const since = lastingSince(points, RECENT_MS, isAtFloor);
     if (since === undefined) return undefined;
     const batchMs = recent.processingMs / recent.batches;
     const isTooHigh = batchMs > intervalMs;
@@ -109,7 +109,7 @@ export const atFloor: Rule = (view) =>
 
 export const oscillating: Rule = (view) =>
   firstIn(bound(view), (worker) => {
-    const [before, ...minutes] = worker.minutes.slice(-6);
+    const [before, ...minutes] = worker.minutes.slice(-4);
     const last = minutes.at(-1);
     if (!before || !last || minutes.length < 2) return undefined;
     const { swing, allowed, records, batches } = minutes.reduce(merge);

@@ -1,9 +1,11 @@
 // One part is unlike its peers: a worker, a shard or a subtask.
+
+import { USUAL_LAG_BATCHES } from "../../contract/lag.ts";
 import type { Shard } from "../../contract/report.ts";
+import { sumBy } from "../../numbers.ts";
 import { capacityOf, isCaughtUp } from "../figures.ts";
-import { USUAL_LAG_BATCHES } from "../minutes.ts";
 import { type Found, firstIn, type Rule } from "../rule.ts";
-import { shareOf } from "../timeline.ts";
+import { readRateOf, shareOf } from "../timeline.ts";
 import type { View, WorkerView } from "../view.ts";
 import { amount, duration, listed, percent, quoted, who } from "../words.ts";
 
@@ -38,14 +40,18 @@ function outliers<T>(items: readonly T[], measure: (item: T) => number | undefin
 
 const utilizationOf = ({ recent }: WorkerView): number => shareOf(recent.processingMs, recent);
 
-/** A worker with little to do is slow for each record too, as its batches are mostly fixed cost. It is not busy. */
-function slowWorkers({ present }: View): Outlier<WorkerView>[] {
+/**
+ * A worker with little to do is slow over each record too, as its batches are mostly fixed cost, but it is not busy.
+ * So is one that waits for its largest shard, but that shard stands out among its own.
+ */
+function slowWorkers(view: View): Outlier<WorkerView>[] {
+  const { present } = view;
   const msPerRecord = ({ recent }: WorkerView) =>
     recent.batches >= 3 && recent.records > 0 ? recent.processingMs / recent.records : undefined;
   const busier = new Set(outliers(present, utilizationOf, BUSIER_FACTOR).map(({ item }) => item));
   const asBusy = new Set(outliers(present, utilizationOf, 1 / BUSIER_FACTOR).map(({ item }) => item));
   return outliers(present, msPerRecord, SLOW_FACTOR).filter(
-    ({ item }) => busier.has(item) || (asBusy.has(item) && !isCaughtUp(item)),
+    ({ item }) => (busier.has(item) || (asBusy.has(item) && !isCaughtUp(item))) && hotAmong(view, [item]).length === 0,
   );
 }
 
@@ -59,6 +65,8 @@ export const slowWorker: Rule = (view) =>
 interface Held {
   shard: Shard;
   worker: WorkerView;
+  /** Its part of the last batch, at the worker's recent rate: one batch may be far larger than the next. */
+  readRate?: number;
 }
 
 interface Measure {
@@ -74,7 +82,7 @@ const SPREAD_REMEDY = "Salt the hot key, aggregate in two phases, or give the ke
 const MEASURES: Measure[] = [
   {
     name: "readRate",
-    of: ({ shard: { records }, worker }) => records && (records * 1000) / worker.intervalMs,
+    of: ({ readRate }) => readRate,
     counts: ({ shard }) => (shard.records ?? 0) >= MIN_RECORDS,
     words: (rate) => `${amount(rate)} records a second`,
   },
@@ -99,19 +107,32 @@ const MEASURES: Measure[] = [
   },
 ];
 
-/** The shards that stand out, by the first measure that shows each. */
-export function hotShards(view: View): (Outlier<Held> & { measure: Measure })[] {
-  // A slow worker's shards lag, and a closed shard drains its backlog, through no fault of their keys.
-  const slow = new Set(slowWorkers(view).map(({ item }) => item));
-  const held = view.present.flatMap((worker) =>
-    worker.detail.shards
-      .filter(({ id, state }) => !state && !slow.has(worker) && view.kinesis?.shards?.get(id)?.isOpen !== false)
-      .map((shard) => ({ shard, worker })),
-  );
+/** The shards of these workers that stand out, once for each measure that shows it. */
+function hotAmong({ kinesis }: View, workers: readonly WorkerView[]): (Outlier<Held> & { measure: Measure })[] {
+  const held = workers.flatMap((worker) => {
+    const { shards } = worker.detail;
+    const perRecord = readRateOf(worker.recent) / sumBy(shards, ({ records = 0 }) => records);
+    // A closed shard drains its backlog through no fault of its keys.
+    return shards
+      .filter(({ id, state }) => !state && kinesis?.shards?.get(id)?.isOpen !== false)
+      .map((shard): Held => {
+        const isKnown = shard.records !== undefined && perRecord < Infinity;
+        return { shard, worker, readRate: isKnown ? (shard.records ?? 0) * perRecord : undefined };
+      });
+  });
   return MEASURES.flatMap((measure) =>
     outliers(held, measure.of, SKEW_FACTOR)
       .filter(({ item }) => measure.counts(item))
       .map((outlier) => ({ ...outlier, measure })),
+  );
+}
+
+/** A slow worker's shards are left out, since all of them lag. */
+export function hotShards(view: View) {
+  const slow = new Set(slowWorkers(view).map(({ item }) => item));
+  return hotAmong(
+    view,
+    view.present.filter((worker) => !slow.has(worker)),
   );
 }
 

@@ -56,10 +56,12 @@ export const stalled: Rule = ({ now, policy, present, isEnforced }) =>
     };
   });
 
-export const shardUnread: Rule = ({ now, present, readers }) => {
+export const shardUnread: Rule = ({ now, present, readers, lastReportAt = now }) => {
   const unread = readers.filter(({ isUnread }) => isUnread);
   if (unread.length === 0 || present.length === 0) return undefined;
   const since = minBy(unread, ({ at }) => at);
+  // When a whole group dies, one worker is overdue a moment before the rest. That is silence.
+  if (lastReportAt - since < (now - since) / 2) return undefined;
   const shards = listed(unread.map(({ shard }) => shard.id));
   const names = [...new Set(unread.flatMap(({ worker }) => worker?.name ?? []))];
   const history = names.length > 0 ? `Last read by ${listed(names)}.` : "No worker has ever reported any of them.";

@@ -1,15 +1,21 @@
 // Records are waiting at the source.
+import { USUAL_LAG_BATCHES } from "../../contract/lag.ts";
 import type { Policy } from "../../contract/policy.ts";
+import { sumBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";
 import { arrivalRateOf, retentionMsOf, unreadSinceOf } from "../figures.ts";
+import { KEPT_MINUTES } from "../minutes.ts";
 import { firstIn, type Rule } from "../rule.ts";
 import { lagReadings, lastingSince, pointsWith, riseIn, type Trend, trendOf } from "../trends.ts";
-import type { Subject, View } from "../view.ts";
+import type { Subject, View, WorkerView } from "../view.ts";
 import { amount, duration, percent, quoted, who } from "../words.ts";
 
 export const LAG_HIGH_FOR_MS = 3 * MINUTE_MS;
 /** Nobody is woken for what will have mended itself by the time they have looked. */
 const MENDS_WITHIN_MS = 5 * MINUTE_MS;
+const WARM_UP_BATCHES = 20;
+/** Workers that keep crashing are always warming up. */
+const MAX_WARM_UP_MS = 10 * MINUTE_MS;
 /** Below its threshold, lag matters once it has a quarter of the way behind it and gains 3 s a minute. */
 const GROWING_FROM_SHARE = 0.25;
 const GROWING_SLOPE = 0.05;
@@ -21,16 +27,27 @@ const RISKY_SHARE_OF_RETENTION = 0.5;
 export const lagThresholdMs = ({ alarms }: Policy, { intervalMs }: Subject): number =>
   Math.max(alarms.lagMs, intervalMs);
 
-/** Whether lag has fallen minute after minute, fast enough to be under its threshold soon. */
-export function isMending(policy: Policy, subject: Subject): boolean {
-  const trend = trendOf(lagReadings(subject.points.slice(-3)));
-  if (!trend || trend.slope >= 0) return false;
-  return trend.low + trend.slope * MENDS_WITHIN_MS <= lagThresholdMs(policy, subject);
+/** Its first limit is modest, so a new worker with long intervals takes minutes to reach its speed. */
+export function isWarmingUp({ minutes }: WorkerView): boolean {
+  const sizes = minutes.filter(({ batches }) => batches > 0).map(({ records, batches }) => records / batches);
+  const isNew = sumBy(minutes, ({ batches }) => batches) < WARM_UP_BATCHES && minutes.length < KEPT_MINUTES;
+  return isNew && (sizes.at(-1) ?? 0) > 2 * (sizes[0] ?? 0);
 }
 
-function lagNow({ present }: View, { name, points }: Subject) {
-  const { lagMs = 0, lagRecords, readRate = 0 } = pointsWith(points, "lagMs").at(-1) ?? {};
-  const workers = present.filter((worker) => name === undefined || worker.name === name);
+const workersIn = ({ present }: View, { name }: Subject): WorkerView[] =>
+  present.filter((worker) => name === undefined || worker.name === name);
+
+/** Whether what began at `since` is passing: a worker is warming up, or lag will soon be back under its threshold. */
+export function isMending(view: View, subject: Subject, since: number): boolean {
+  if (view.now - since < MAX_WARM_UP_MS && workersIn(view, subject).slice(0, 1).some(isWarmingUp)) return true;
+  const trend = trendOf(lagReadings(subject.points.slice(-3)));
+  if (!trend || trend.slope >= 0) return false;
+  return trend.low + trend.slope * MENDS_WITHIN_MS <= lagThresholdMs(view.policy, subject);
+}
+
+function lagNow(view: View, subject: Subject) {
+  const { lagMs = 0, lagRecords, readRate = 0 } = pointsWith(subject.points, "lagMs").at(-1) ?? {};
+  const workers = workersIn(view, subject);
   const arrivalRate = arrivalRateOf(workers);
   const worker = workers[0]?.name ?? "";
   return {
@@ -49,7 +66,7 @@ export const lagHigh: Rule = (view) =>
     const thresholdMs = lagThresholdMs(view.policy, subject);
     const points = pointsWith(subject.points, "lowLagMs");
     const since = lastingSince(points, LAG_HIGH_FOR_MS, ({ lowLagMs = 0 }) => lowLagMs > thresholdMs);
-    if (since === undefined || isMending(view.policy, subject)) return undefined;
+    if (since === undefined || isMending(view, subject, since)) return undefined;
     const { evidence, behind, rates } = lagNow(view, subject);
     return {
       summary: `${who(subject)} is ${behind} behind, and has been over ${duration(thresholdMs)} behind for ${duration(view.now - since)}. ${rates}`,
@@ -65,8 +82,9 @@ export const lagGrowing: Rule = (view) =>
     const lagMs = pointsWith(subject.points, "lowLagMs").at(-1)?.lowLagMs ?? 0;
     const matters = ({ slope, step }: Trend) =>
       lagMs > thresholdMs ? step >= GROWING_STEP_SHARE * thresholdMs || slope >= GROWING_SLOPE : slope >= GROWING_SLOPE;
-    const rise = lagMs >= GROWING_FROM_SHARE * thresholdMs && riseIn(lagReadings(subject.points), matters);
-    if (!rise) return undefined;
+    const leastMs = Math.max(GROWING_FROM_SHARE * thresholdMs, USUAL_LAG_BATCHES * subject.intervalMs);
+    const rise = lagMs >= leastMs && riseIn(lagReadings(subject.points), matters);
+    if (!rise || isMending(view, subject, rise.since)) return undefined;
     const { evidence, behind, rates } = lagNow(view, subject);
     return {
       summary: `${who(subject)} has been falling behind for ${duration(view.now - rise.since)}, and is now ${behind} behind. ${rates}`,

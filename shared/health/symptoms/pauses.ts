@@ -2,12 +2,14 @@
 import { sumBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";
 import { merge, startOfMinute } from "../minutes.ts";
-import { type Found, firstIn, type Rule } from "../rule.ts";
+import { type Found, firstIn, isBehind, type Rule } from "../rule.ts";
 import { lastingSince } from "../trends.ts";
 import type { View } from "../view.ts";
 import { duration, percent, plural, who } from "../words.ts";
 
 const GC_FOR_MS = 5 * MINUTE_MS;
+/** Lag is found sooner than that, and must not be put down to too few workers meanwhile. */
+const GC_AS_CAUSE_FOR_MS = 2 * MINUTE_MS;
 /** Slow batches are a pattern, and no accident, once there are this many in different minutes of the last ten. */
 const MIN_SLOW_BATCHES = 3;
 const SLOW_WITHIN_MINUTES = 10;
@@ -29,10 +31,11 @@ function slowBatches({ now, present }: View, field: "slowByGc" | "slowByCheckpoi
 
 const GC_REMEDY = "Give the worker more heap or keep less in it, and lower maxRecordsPerBatch if batches fill it.";
 
-export const gcPressure: Rule = (view) =>
+export const gcPressure: Rule = (view, earlier) =>
   firstIn(view.subjects.toReversed(), (subject) => {
     const threshold = view.policy.alarms.gcShare;
-    const since = lastingSince(subject.points, GC_FOR_MS, ({ gcShare }) => gcShare > threshold);
+    const forMs = isBehind(earlier) ? GC_AS_CAUSE_FOR_MS : GC_FOR_MS;
+    const since = lastingSince(subject.points, forMs, ({ gcShare }) => gcShare > threshold);
     if (since === undefined) return undefined;
     const share = subject.points.at(-1)?.gcShare ?? 0;
     return {

@@ -36,7 +36,7 @@ export const backpressure: Rule = (view) =>
     const { now, policy } = view;
     const { backpressureShare } = policy.alarms;
     const since = lastingSince(subject.points, HELD_FOR_MS, ({ heldShare }) => heldShare > backpressureShare);
-    if (since === undefined || isMending(policy, subject)) return undefined;
+    if (since === undefined || isMending(view, subject, since)) return undefined;
     const share = subject.points.at(-1)?.heldShare ?? 0;
     return {
       summary: `${who(subject)} has been held back for ${duration(now - since)}, lately ${percent(share)} of the time: there is more to read than it can take.`,
