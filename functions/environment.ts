@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { DEPLOYMENT_FILE, unpackDeployment } from "../shared/contract/deployment.ts";
+import { DEPLOYMENT_FILE, unpackDeployment } from "../shared/contract/deployment-file.ts";
 import { createService, type Service, type ServiceOptions } from "../shared/service/service.ts";
 import { dynamoClient, type Patience, Table } from "../shared/store/table.ts";
 

@@ -4,10 +4,18 @@ import { type Duration, FileSystem, RemovalPolicy, Stack, Token, Validations } f
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import type { IStream } from "aws-cdk-lib/aws-kinesis";
-import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import {
+  Architecture,
+  Code,
+  Function as LambdaFunction,
+  LoggingFormat,
+  Runtime,
+  SystemLogLevel,
+} from "aws-cdk-lib/aws-lambda";
 import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { DEPLOYMENT_FILE, type DeploymentInput, packDeployment } from "../shared/contract/deployment.ts";
+import type { Deployment } from "../shared/contract/deployment.ts";
+import { DEPLOYMENT_FILE, packDeployment } from "../shared/contract/deployment-file.ts";
 import { DIRECTORY } from "../shared/store/layout.ts";
 
 export interface ServiceFunctionProps {
@@ -16,7 +24,7 @@ export interface ServiceFunctionProps {
   table: ITable;
   tableActions: string[];
   streams: IStream[];
-  deployment: DeploymentInput;
+  deployment: Deployment;
   memorySize: number;
   timeout: Duration;
   logRetention: RetentionDays;
@@ -67,6 +75,9 @@ export class ServiceFunction extends Construct {
       handler: "index.handler",
       role,
       logGroup,
+      // Lambda's own lines for each invocation would be larger than ours, and logs are billed by the byte.
+      loggingFormat: LoggingFormat.JSON,
+      systemLogLevelV2: SystemLogLevel.WARN,
       memorySize,
       timeout,
       environment: {

@@ -1,15 +1,16 @@
 import { STATUS_CODES } from "node:http";
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { compress } from "hono/compress";
 import { HTTPException } from "hono/http-exception";
 import { timeout } from "hono/timeout";
+import { Hono } from "hono/tiny";
 import * as z from "zod";
 import { invalid, Problem, type ProblemDocument, parse } from "../../shared/contract/problem.ts";
-import { pathOf, type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
+import { namedRoutes, pathOf, type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
 import { groupBy } from "../../shared/lists.ts";
 import type { Service } from "../../shared/service/service.ts";
-import { type Handler, handlers } from "./handlers.ts";
+import { report } from "./report.ts";
 
 /** Room for 10,000 shards with long ids, and within the 6 MB that Lambda takes once it is encoded. */
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
@@ -38,11 +39,13 @@ async function jsonOf(c: Context): Promise<unknown> {
   }
 }
 
-async function answer(c: Context, service: Service, route: Route, handler: Handler<Route>): Promise<Response> {
-  const result = await handler(service, {
-    params: route.params && parse(route.params, c.req.param()),
-    query: parse(route.query ?? noQuery, c.req.query()),
-    body: route.body && parse(route.body, await jsonOf(c)),
+async function answer(c: Context, service: Service, name: RouteName): Promise<Response> {
+  // Nearly every cold start is for a report, so everything else is loaded on first use.
+  const { params, query, body, run } = name === "report" ? report : (await import("./operations.ts")).operations[name];
+  const result = await run(service, {
+    params: params && parse(params, c.req.param()),
+    query: parse(query ?? noQuery, c.req.query()),
+    body: body && parse(body, await jsonOf(c)),
   });
   if (result === undefined) return c.body(null, 204);
   return result instanceof Response ? result : c.json(result);
@@ -70,11 +73,8 @@ export function createApp(service: Service): Hono {
   app.get(routes.getMetrics.path, compress());
   app.post("*", timeout(REPORT_DEADLINE_MS));
 
-  const named = Object.entries(routes) as [RouteName, Route][];
-  for (const [name, route] of named) {
-    app.on(route.method, patternOf(route), (c) => answer(c, service, route, handlers[name] as Handler<Route>));
-  }
-  for (const [pattern, alike] of groupBy(named, ([, route]) => patternOf(route))) {
+  for (const [name, route] of namedRoutes) app.on(route.method, patternOf(route), (c) => answer(c, service, name));
+  for (const [pattern, alike] of groupBy(namedRoutes, ([, route]) => patternOf(route))) {
     const allowed = alike.map(([, route]) => route.method).join(", ");
     app.all(pattern, (c) => {
       c.header("Allow", allowed);

@@ -1,36 +1,10 @@
 import * as z from "zod";
 import manifest from "../../package.json" with { type: "json" };
-import { budgetSchema } from "../../shared/contract/budget.ts";
-import { historySchema } from "../../shared/contract/history.ts";
-import { limitsSchema } from "../../shared/contract/limits.ts";
-import { policyViewSchema } from "../../shared/contract/policy.ts";
 import { problemSchema } from "../../shared/contract/problem.ts";
 import { shardSchema, shardsById } from "../../shared/contract/report.ts";
-import { type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
-import { groupListSchema, statusSchema } from "../../shared/contract/status.ts";
+import { namedRoutes, type RouteName } from "../../shared/contract/routes.ts";
 import { groupBy } from "../../shared/lists.ts";
-
-/** What each route answers. Undefined is a 204. */
-export const answers: Record<RouteName, z.ZodType | undefined> = {
-  report: limitsSchema,
-  sparkProgress: limitsSchema,
-  getLimits: limitsSchema,
-  leave: undefined,
-  getPolicy: policyViewSchema,
-  replacePolicy: policyViewSchema,
-  patchPolicy: policyViewSchema,
-  resetPolicy: undefined,
-  getStatus: statusSchema,
-  getHistory: historySchema,
-  deleteGroup: undefined,
-  listGroups: groupListSchema,
-  getBudget: budgetSchema,
-  setBudget: budgetSchema,
-  deleteBudget: undefined,
-  getMetrics: z.string(),
-  getOpenApi: z.looseObject({}),
-  checkHealth: z.object({ status: z.literal("ok") }),
-};
+import type { Operation } from "./operation.ts";
 
 function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
@@ -56,8 +30,7 @@ const parametersOf = (schema: z.ZodObject | undefined, place: "path" | "query") 
     schema: jsonSchemaOf(value),
   }));
 
-function operationOf(name: RouteName, { summary, params, query, body }: Route) {
-  const answer = answers[name];
+function described(name: RouteName, { summary, params, query, body, answer }: Operation) {
   return {
     operationId: name,
     summary,
@@ -70,11 +43,11 @@ function operationOf(name: RouteName, { summary, params, query, body }: Route) {
   };
 }
 
-export function openApiDocument() {
-  const byPath = groupBy(Object.entries(routes) as [RouteName, Route][], ([, route]) => route.path);
+export function openApiDocument(operations: Record<RouteName, Operation>) {
+  const byPath = groupBy(namedRoutes, ([, route]) => route.path);
   const paths = [...byPath].map(([path, alike]) => [
     path,
-    Object.fromEntries(alike.map(([name, route]) => [route.method.toLowerCase(), operationOf(name, route)])),
+    Object.fromEntries(alike.map(([name, route]) => [route.method.toLowerCase(), described(name, operations[name])])),
   ]);
   return { openapi: "3.1.0", info: { title: "Headgate", version: manifest.version }, paths: Object.fromEntries(paths) };
 }

@@ -1,7 +1,6 @@
 import type { KinesisClientConfig } from "@aws-sdk/client-kinesis";
-import { type Deployment, type DeploymentInput, deploymentSchema } from "../contract/deployment.ts";
+import type { Deployment } from "../contract/deployment.ts";
 import type { Policy, Settings } from "../contract/policy.ts";
-import { parse } from "../contract/problem.ts";
 import type { GroupRef } from "../contract/values.ts";
 import type { Estimator, Estimators } from "../control/estimator.ts";
 import { builtInEstimators } from "../control/estimators.ts";
@@ -23,7 +22,7 @@ export interface Service {
 
 export interface ServiceOptions {
   table: Table;
-  deployment?: DeploymentInput;
+  deployment?: Partial<Deployment>;
   /** The deployer's own, by the name that policies give. */
   estimators?: Record<string, Estimator>;
   kinesis?: { clientConfig?: KinesisClientConfig; timeoutMs?: number };
@@ -35,7 +34,7 @@ export interface ServiceOptions {
 const KINESIS_TIMEOUT_MS = 700;
 
 export function createService({ table, now = Date.now, log = logToStdout, ...options }: ServiceOptions): Service {
-  const deployment = parse(deploymentSchema, options.deployment ?? {});
+  const deployment = { streams: [], groups: [], budgets: [], ...options.deployment };
   const estimators = new Map([...Object.entries(options.estimators ?? {}), ...builtInEstimators]);
   let catalog: Promise<Catalog> | undefined;
   const loadCatalog = async () => {

@@ -125,7 +125,7 @@ test.each([
   [{ groups: [billing({ estimator: "mine" })] }, "groups.0.policy.estimator: must be one of"],
   [{ groups: [billing({ budget: "db" })] }, 'groups.0.policy.budget: "db" is not among'],
   [{ groups: [billing({}), billing({})] }, "groups.1: is listed twice"],
-  [{ budgets: { db: -1 } }, "budgets.0.rate"],
+  [{ budgets: { db: -1 } }, "budgets.db"],
   [{ estimators: { names: ["mine"], bundle: "docs" } }, "There is no index.mjs in docs"],
 ])("%j is refused at synth time", (props, message) => {
   expect(() => deploy(() => props)).toThrow(message);

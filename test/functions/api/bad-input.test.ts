@@ -112,7 +112,7 @@ test("no request to any route is answered with a 500, and every limit is finite"
       body,
       query: fc.record(Object.fromEntries(query), { requiredKeys: [] }),
     });
-    return { arbitrary: request, weight: route === routes.report ? 30 : route.body ? 6 : 1 };
+    return { arbitrary: request, weight: route === routes.report ? 30 : requestBody ? 6 : 1 };
   });
   let counted = 0;
   await fc.assert(

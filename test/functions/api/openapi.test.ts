@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { answers } from "../../../functions/api/openapi.ts";
+import { operations } from "../../../functions/api/operations.ts";
 import { startService } from "../../support/service.ts";
 
 test("the document describes a report as the service validates it", async () => {
@@ -24,5 +24,6 @@ test("answers fit the schemas that the document gives for them", async () => {
     listGroups: await ok("GET", "/v1/groups"),
     checkHealth: await ok("GET", "/healthz"),
   };
-  for (const [route, answer] of Object.entries(given)) expect(answers[route].parse(answer), route).toEqual(answer);
+  for (const [route, answer] of Object.entries(given))
+    expect(operations[route].answer.parse(answer), route).toEqual(answer);
 });

@@ -1,0 +1,138 @@
+import * as z from "zod";
+import { budgetSchema, budgetSettingsSchema } from "../../shared/contract/budget.ts";
+import { historySchema } from "../../shared/contract/history.ts";
+import { limitsSchema } from "../../shared/contract/limits.ts";
+import { policyViewSchema, settingsSchema } from "../../shared/contract/policy.ts";
+import {
+  groupListQuerySchema,
+  historyQuerySchema,
+  limitsQuerySchema,
+  workerQuerySchema,
+} from "../../shared/contract/queries.ts";
+import type { RouteName } from "../../shared/contract/routes.ts";
+import { groupListSchema, statusSchema } from "../../shared/contract/status.ts";
+import { groupRefSchema, name } from "../../shared/contract/values.ts";
+import { deleteBudget, getBudget, setBudget } from "../../shared/service/budgets.ts";
+import { currentLimits } from "../../shared/service/current-limits.ts";
+import { listGroups } from "../../shared/service/groups.ts";
+import { readHistory } from "../../shared/service/history.ts";
+import { leave } from "../../shared/service/leave.ts";
+import { getPolicy, patchPolicy, replacePolicy, resetPolicy } from "../../shared/service/policies.ts";
+import { takeSparkProgress } from "../../shared/service/spark.ts";
+import { getStatus } from "../../shared/service/status.ts";
+import { sparkProgressSchema, sparkQuerySchema } from "../../shared/spark/progress.ts";
+import { deleteGroup } from "../../shared/store/groups.ts";
+import { openApiDocument } from "./openapi.ts";
+import { type Operation, operation } from "./operation.ts";
+import { report } from "./report.ts";
+
+const budgetName = z.object({ name });
+
+export const operations: Record<RouteName, Operation> = {
+  report: { ...report, answer: limitsSchema },
+  sparkProgress: operation({
+    summary: "Report a Structured Streaming progress event, unchanged",
+    params: groupRefSchema,
+    query: sparkQuerySchema,
+    body: sparkProgressSchema,
+    answer: limitsSchema,
+    run: (service, { params, query, body }) => takeSparkProgress(service, params, query, body),
+  }),
+  getLimits: operation({
+    summary: "The current limits of a worker or of the group. Changes nothing",
+    params: groupRefSchema,
+    query: limitsQuerySchema,
+    answer: limitsSchema,
+    run: (service, { params, query }) => currentLimits(service, params, query),
+  }),
+  leave: operation({
+    summary: "A planned exit: frees the worker's share",
+    params: groupRefSchema,
+    query: workerQuerySchema,
+    run: (service, { params, query }) => leave(service, { ...params, ...query }),
+  }),
+  getPolicy: operation({
+    summary: "Each effective value and its origin",
+    params: groupRefSchema,
+    answer: policyViewSchema,
+    run: (service, { params }) => getPolicy(service, params),
+  }),
+  replacePolicy: operation({
+    summary: "Replace what was set through the API",
+    params: groupRefSchema,
+    body: settingsSchema,
+    answer: policyViewSchema,
+    run: (service, { params, body }) => replacePolicy(service, params, body),
+  }),
+  patchPolicy: operation({
+    summary: "Merge fields into the policy",
+    params: groupRefSchema,
+    body: z.unknown().describe("Any of the fields that PUT takes. null removes one"),
+    answer: policyViewSchema,
+    run: (service, { params, body }) => patchPolicy(service, params, body),
+  }),
+  resetPolicy: operation({
+    summary: "Remove what was set through the API",
+    params: groupRefSchema,
+    run: (service, { params }) => resetPolicy(service, params),
+  }),
+  getStatus: operation({
+    summary: "Health, findings and workers, judged now",
+    params: groupRefSchema,
+    answer: statusSchema,
+    run: (service, { params }) => getStatus(service, params),
+  }),
+  getHistory: operation({
+    summary: "Past batches, with the limits that they led to",
+    params: groupRefSchema,
+    query: historyQuerySchema,
+    answer: historySchema,
+    run: (service, { params, query }) => readHistory(service, params, query),
+  }),
+  deleteGroup: operation({
+    summary: "Retire a group, which ends its alarms",
+    params: groupRefSchema,
+    run: (service, { params }) => deleteGroup(service.table, params),
+  }),
+  listGroups: operation({
+    summary: "All groups by name, with their health",
+    query: groupListQuerySchema,
+    answer: groupListSchema,
+    run: (service, { query }) => listGroups(service, query),
+  }),
+  getBudget: operation({
+    summary: "A budget and its leases",
+    params: budgetName,
+    answer: budgetSchema,
+    run: (service, { params }) => getBudget(service, params.name),
+  }),
+  setBudget: operation({
+    summary: "Create or change a budget",
+    params: budgetName,
+    body: budgetSettingsSchema,
+    answer: budgetSchema,
+    run: (service, { params, body }) => setBudget(service, params.name, body.rate),
+  }),
+  deleteBudget: operation({
+    summary: "Delete a budget that no policy names",
+    params: budgetName,
+    run: (service, { params }) => deleteBudget(service, params.name),
+  }),
+  getMetrics: {
+    summary: "Every group's figures, for Prometheus",
+    answer: z.string(),
+    async run(service) {
+      const { metricsText } = await import("../../shared/service/metrics.ts");
+      return new Response(await metricsText(service), { headers: { "Content-Type": "text/plain; version=0.0.4" } });
+    },
+  },
+  getOpenApi: { summary: "This document", answer: z.looseObject({}), run: async () => openApiDocument(operations) },
+  checkHealth: {
+    summary: "Whether the service can read its table",
+    answer: z.object({ status: z.literal("ok") }),
+    async run({ table }) {
+      await table.get({ pk: "healthz", sk: "healthz" });
+      return { status: "ok" };
+    },
+  },
+};
