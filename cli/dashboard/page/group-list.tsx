@@ -54,8 +54,8 @@ const COLUMNS: Column<GroupSummary>[] = [
   { title: "Health", cell: ({ health }) => <Badge tone={health} /> },
   {
     title: "Group",
-    cell: ({ stream, group }) => (
-      <a class="name" href={`#/${stream}/${group}`}>
+    cell: ({ stream, group, headline }) => (
+      <a class="name" href={`#/${stream}/${group}`} title={headline ?? undefined}>
         {group} <span class="note line">{stream}</span>
       </a>
     ),
@@ -74,7 +74,7 @@ const COLUMNS: Column<GroupSummary>[] = [
     ),
   },
   {
-    title: "Input of limit",
+    title: "Input / limit",
     isMinor: true,
     figure: ({ figures }) => figures.readRate,
     cell: ({ figures }) => (
@@ -83,6 +83,7 @@ const COLUMNS: Column<GroupSummary>[] = [
       </Meter>
     ),
   },
+  { title: "Limited by", isMinor: true, cell: ({ figures }) => <code>{figures.limitedBy}</code> },
   { title: "Workers", isMinor: true, figure: (row) => row.activeWorkers, cell: (row) => exact(row.activeWorkers) },
   {
     title: "Last report",

@@ -1,7 +1,7 @@
 import type { ShardStatus } from "../../../shared/contract/status.ts";
 import { maxBy } from "../../../shared/numbers.ts";
 import { amount, duration, exact, type Format } from "../parts/format.ts";
-import { Badge, Meter, Section } from "../parts/layout.tsx";
+import { Badge, Id, Meter, Section } from "../parts/layout.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 
 interface Measure {
@@ -70,9 +70,17 @@ function Skyline({ shards, measure: { title, field, unit } }: { shards: ShardSta
 export function Shards({ shards, total }: { shards: ShardStatus[]; total: number }) {
   const measures = MEASURES.filter(({ field }) => shards.some((shard) => shard[field] !== null));
   const columns: Column<ShardStatus>[] = [
-    { title: "Shard", cell: ({ shard }) => <span class="id">{shard}</span> },
+    { title: "Shard", cell: ({ shard }) => <Id id={shard} /> },
     { title: "State", cell: State },
-    { title: "Worker", isMinor: true, cell: ({ worker }) => <span class="id note">{worker}</span> },
+    {
+      title: "Worker",
+      isMinor: true,
+      cell: ({ worker }) => (
+        <span class="note">
+          <Id id={worker} />
+        </span>
+      ),
+    },
     ...measures.map(({ title, field, unit }): Column<ShardStatus> => {
       const most = maxBy(shards, (shard) => shard[field] ?? 0);
       const cell = (shard: ShardStatus) => (
@@ -80,16 +88,18 @@ export function Shards({ shards, total }: { shards: ShardStatus[]; total: number
           {unit(shard[field])}
         </Meter>
       );
-      return { title, figure: (shard) => shard[field], cell };
+      return { title, isMinor: field !== measures[0]?.field, figure: (shard) => shard[field], cell };
     }),
   ];
-  const counts = {
-    hot: shards.filter(({ hot }) => hot).length,
-    unread: shards.filter(({ state }) => state === "unread").length,
-  };
-  const scope = shards.length < total ? `The worst ${exact(shards.length)} of ${exact(total)}` : `All ${exact(total)}`;
+  const hot = shards.filter(({ hot }) => hot).length;
+  const unread = shards.filter(({ state }) => state === "unread").length;
+  const notes = [
+    shards.length < total ? `The worst ${exact(shards.length)} of ${exact(total)}.` : "Worst first.",
+    hot > 0 ? `${exact(hot)} hot.` : "",
+    unread > 0 ? `${exact(unread)} unread.` : "",
+  ];
   return (
-    <Section title="Shards" note={`${scope}: ${exact(counts.hot)} hot, ${exact(counts.unread)} unread.`}>
+    <Section title="Shards" note={notes.join(" ")}>
       <div class="shards">
         {measures[0] && shards.length > 1 && <Skyline shards={shards} measure={measures[0]} />}
         <Table columns={columns} rows={shards} keyOf={({ shard }) => shard} first={6} />

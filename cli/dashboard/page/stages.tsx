@@ -2,13 +2,13 @@ import { useState } from "preact/hooks";
 import type { StageStatus } from "../../../shared/contract/status.ts";
 import { groupBy } from "../../../shared/lists.ts";
 import { percent, rate } from "../parts/format.ts";
-import { Badge, Meter, Section } from "../parts/layout.tsx";
+import { Badge, Id, Meter, Section } from "../parts/layout.tsx";
 import { WorkerChoice } from "./workers.tsx";
 
 const Stage = ({ stage, busy, backpressure, recordsInRate, bottleneck }: StageStatus) => (
   <li class={bottleneck ? "card bottleneck" : "card"}>
     <h3>
-      <span class="id">{stage}</span> {bottleneck && <Badge tone="warning">bottleneck</Badge>}
+      <Id id={stage} /> {bottleneck && <Badge tone="warning">bottleneck</Badge>}
     </h3>
     <dl>
       <dt>Busy</dt>

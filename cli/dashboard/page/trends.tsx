@@ -1,11 +1,12 @@
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Status, WorkerStatus } from "../../../shared/contract/status.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
 import { clamp, minBy } from "../../../shared/numbers.ts";
 import { MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
 import { Charts } from "../parts/charts.tsx";
-import { Section } from "../parts/layout.tsx";
-import { type Point, pointsOfMinutes, pointsOfWorkers } from "../parts/points.ts";
+import { duration } from "../parts/format.ts";
+import { Badge, Section } from "../parts/layout.tsx";
+import { MISSED_BATCHES, type Point, pointsOfMinutes, pointsOfWorkers } from "../parts/points.ts";
 import { getHistory } from "./api.ts";
 import { Loaded } from "./frame.tsx";
 import { usePoll } from "./poll.ts";
@@ -25,13 +26,28 @@ async function loadBatches(ref: GroupRef, workers: WorkerStatus[]): Promise<Poin
   return pointsOfWorkers(await Promise.all(histories));
 }
 
-function ByBatch({ workers, ...ref }: GroupRef & { workers: WorkerStatus[] }) {
-  const intervalMs = minBy(workers, (worker) => worker.batchIntervalMs);
-  const polled = usePoll(() => loadBatches(ref, workers), clamp(intervalMs, SECOND_MS, 10 * SECOND_MS));
-  return <Loaded polled={polled}>{(points) => <Charts points={points} />}</Loaded>;
+/** Charts that ended at the last batch would look healthy however long ago that was. */
+function LiveCharts({ points, now }: { points: Point[]; now: number }) {
+  const [first, last] = [points[0], points.at(-1)];
+  if (!first || !last) return <p class="card empty">No batch has been reported yet.</p>;
+  const quietMs = now - last.at;
+  const isQuiet = quietMs > Math.max(MINUTE_MS, MISSED_BATCHES * (last.intervalMs ?? 0));
+  const blank = { at: last.at + Math.min(quietMs, Math.max(MINUTE_MS, last.at - first.at)) };
+  return (
+    <>
+      {isQuiet && <Badge tone="info">Nothing new for {duration(quietMs)}</Badge>}
+      <Charts points={isQuiet ? [...points, blank] : points} />
+    </>
+  );
 }
 
-export function Trends({ status: { series, workers }, ...ref }: GroupRef & { status: Status }) {
+function ByBatch({ workers, now, ...ref }: GroupRef & { workers: WorkerStatus[]; now: number }) {
+  const intervalMs = minBy(workers, (worker) => worker.batchIntervalMs);
+  const polled = usePoll(() => loadBatches(ref, workers), clamp(intervalMs, SECOND_MS, 10 * SECOND_MS));
+  return <Loaded polled={polled}>{(points) => <LiveCharts points={points} now={now} />}</Loaded>;
+}
+
+export function Trends({ status: { series, workers, judgedAt }, ...ref }: GroupRef & { status: Status }) {
   const latest = workers.reduce((a, b) => (b.lastReportAt > a.lastReportAt ? b : a));
   const spanMs = BATCHES * latest.batchIntervalMs;
   const recent = workers.filter((worker) => worker.lastReportAt >= latest.lastReportAt - spanMs);
@@ -42,8 +58,8 @@ export function Trends({ status: { series, workers }, ...ref }: GroupRef & { sta
 
   const [byMinute, setByMinute] = useState(minutesTellMore);
   const [choice, choose] = useState("");
-  const chosen = workers.find(({ worker }) => worker === choice) ?? (canJoin ? undefined : workers[0]);
-  const minutes = useMemo(() => pointsOfMinutes(series, latest.batchIntervalMs), [series]);
+  const chosen = workers.find(({ worker }) => worker === choice) ?? (canJoin ? undefined : recent[0]);
+  const minutes = pointsOfMinutes(series, latest.batchIntervalMs);
 
   const controls = (
     <>
@@ -73,9 +89,9 @@ export function Trends({ status: { series, workers }, ...ref }: GroupRef & { sta
       controls={controls}
     >
       {byMinute ? (
-        <Charts points={minutes} />
+        <LiveCharts points={minutes} now={judgedAt} />
       ) : (
-        <ByBatch key={chosen?.worker} workers={chosen ? [chosen] : recent} {...ref} />
+        <ByBatch key={chosen?.worker} workers={chosen ? [chosen] : recent} now={judgedAt} {...ref} />
       )}
     </Section>
   );

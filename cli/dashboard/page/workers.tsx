@@ -1,6 +1,6 @@
 import type { WorkerStatus } from "../../../shared/contract/status.ts";
 import { ago, duration, exact, percent, rate } from "../parts/format.ts";
-import { Badge, Meter, Section, type Tone } from "../parts/layout.tsx";
+import { Badge, Id, Meter, Section, type Tone } from "../parts/layout.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { lagText } from "./figures.tsx";
 
@@ -13,7 +13,7 @@ const worstFirst = (a: WorkerStatus, b: WorkerStatus): number =>
   STATES.indexOf(a.state) - STATES.indexOf(b.state) || (b.lagMs ?? 0) - (a.lagMs ?? 0);
 
 const columnsAt = (now: number): Column<WorkerStatus>[] => [
-  { title: "Worker", cell: ({ worker }) => <span class="id">{worker}</span> },
+  { title: "Worker", cell: ({ worker }) => <Id id={worker} /> },
   { title: "State", cell: ({ state }) => <Badge tone={TONES[state] ?? "unknown"}>{state}</Badge> },
   { title: "Lag", figure: (row) => row.lagMs, cell: lagText },
   {
@@ -22,7 +22,13 @@ const columnsAt = (now: number): Column<WorkerStatus>[] => [
     figure: (row) => row.utilization,
     cell: ({ utilization }) => <Meter value={utilization}>{percent(utilization)}</Meter>,
   },
-  { title: "Input", figure: (row) => row.readRate, cell: (row) => rate(row.readRate) },
+  {
+    title: "Delay",
+    isMinor: true,
+    figure: (row) => row.schedulingDelayMs,
+    cell: (row) => duration(row.schedulingDelayMs),
+  },
+  { title: "Input", isMinor: true, figure: (row) => row.readRate, cell: (row) => rate(row.readRate) },
   { title: "Limit", figure: (row) => row.rate, cell: (row) => rate(row.rate) },
   { title: "Limited by", isMinor: true, cell: ({ limitedBy }) => <code>{limitedBy}</code> },
   {

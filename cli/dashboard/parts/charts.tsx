@@ -48,7 +48,7 @@ function Chart(props: ChartProps) {
 /** Rate, processing time, scheduling delay and lag, on one time axis. */
 export function Charts({ points, limitLabel = "Limit" }: { points: Point[]; limitLabel?: string }) {
   const [cursorAt, onCursor] = useState<number>();
-  const shown = points.find(({ at }) => at === cursorAt) ?? points.at(-1);
+  const shown = points.find(({ at }) => at === cursorAt) ?? points.findLast(({ inputRate }) => inputRate != null);
   const common = { points, shown, onCursor };
   const input: Line = { label: "Input", measure: "inputRate" };
   const limit: Line = { label: limitLabel, measure: "limit", isBound: true };

@@ -43,12 +43,21 @@ export const Tile = ({ label, value, children }: TileProps) => (
   </div>
 );
 
+/** A worker's, shard's or stage's id, which may be too long to show whole. */
+export const Id = ({ id }: { id: string | null }) => (
+  <span class="id" title={id ?? undefined}>
+    {id}
+  </span>
+);
+
 /** A figure, with a bar that shows it as a share of `of`. */
 export const Meter = ({ value, of = 1, children }: { value: Figure; of?: Figure; children: ComponentChildren }) => (
   <span class="meter">
     {children}
-    <span class="track">
-      <span style={{ width: `${value && of ? 100 * clamp(value / of, 0, 1) : 0}%` }} />
-    </span>
+    {value != null && (
+      <span class="track">
+        <span style={{ width: `${of ? 100 * clamp(value / of, 0, 1) : 0}%` }} />
+      </span>
+    )}
   </span>
 );

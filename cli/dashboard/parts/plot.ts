@@ -10,6 +10,8 @@ export interface Line {
   isBound?: boolean;
 }
 
+const TOP_OF_ZEROS = 100;
+
 // Steps that read well as durations: 30s and 2m, never 1m 40s.
 const DURATION_STEPS = [
   ...[0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500],
@@ -23,6 +25,8 @@ function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number
   if (stepMs >= 3 * HOUR_MS) return ticks.map(format.dayAndMinute);
   return ticks.map(stepMs >= MINUTE_MS ? format.minute : format.second);
 }
+
+const timeRange = (first = 0, last = 0): uPlot.Range.MinMax => [Math.min(first, last - 10 * SECOND_MS), last];
 
 /** A value with a gap on both sides makes no line, so it gets a dot. */
 function lonePoints({ data }: uPlot, line: number): number[] {
@@ -40,15 +44,11 @@ export function createPlot(host: HTMLElement, lines: Line[], unit: format.Format
     ticks: { show: false },
     grid: { stroke: colour("--grid"), width: 1 },
   };
-  const series = ({ isBound }: Line): uPlot.Series =>
-    isBound
-      ? { stroke: colour("--bound"), width: 1.5, dash: [5, 4], points: { show: false } }
-      : {
-          stroke: colour("--accent"),
-          fill: colour("--accent-wash"),
-          width: 1.5,
-          points: { show: false, filter: lonePoints, size: 4, fill: colour("--accent") },
-        };
+  const series = ({ isBound }: Line): uPlot.Series => {
+    const stroke = colour(isBound ? "--bound" : "--accent");
+    const points = { show: false, filter: lonePoints, size: 5, fill: stroke };
+    return { stroke, points, width: 1.5, ...(isBound ? { dash: [5, 4] } : { fill: colour("--accent-wash") }) };
+  };
   const options: uPlot.Options = {
     width: host.clientWidth,
     height: host.clientHeight,
@@ -57,8 +57,8 @@ export function createPlot(host: HTMLElement, lines: Line[], unit: format.Format
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, sync: { key: "time" } },
     scales: {
-      x: { range: (_, first, last) => [Math.min(first, last - 10 * SECOND_MS), last] },
-      y: { range: (_, _least, most) => [0, most > 0 ? most * 1.15 : 1] },
+      x: { range: ({ data: [times] }) => timeRange(times[0], times[times.length - 1]) },
+      y: { range: (_, _least, most) => [0, most > 0 ? most * 1.15 : TOP_OF_ZEROS] },
     },
     axes: [
       { ...axis, grid: { show: false }, size: 26, space: 90, values: timeLabels },

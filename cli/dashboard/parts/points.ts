@@ -12,7 +12,7 @@ export type Measure =
 export type Point = { at: number } & { [M in Measure]?: Figure };
 
 /** A worker that has missed this many batches no longer counts. */
-const MISSED_BATCHES = 3;
+export const MISSED_BATCHES = 3;
 
 const readAt = (batch: Batch): number => batch.completedAt - batch.processingMs - batch.schedulingDelayMs;
 

@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { pointsOfMinutes, pointsOfWorkers } from "../../../cli/dashboard/parts/points.ts";
+
+const batch = (completedAt, rest = {}) => ({
+  completedAt,
+  batchIntervalMs: 1000,
+  records: 100,
+  processingMs: 500,
+  schedulingDelayMs: 0,
+  rate: 150,
+  lagRecords: 10,
+  ...rest,
+});
+const worker = (times, rest = {}, flags = {}) => ({ batches: times.map((at) => batch(at, rest)), ...flags });
+const inputsOf = (...histories) => pointsOfWorkers(histories).map(({ inputRate }) => inputRate);
+
+test("rates and records add up over workers, and times are the worst worker's", () => {
+  const slow = worker([1400], { records: 40, processingMs: 900, schedulingDelayMs: 70, lagMs: 5 });
+  expect(pointsOfWorkers([worker([1000, 2000], { lagMs: 9 }), slow]).at(-1)).toEqual({
+    at: 2000,
+    inputRate: 140,
+    limit: 300,
+    processingMs: 900,
+    intervalMs: 1000,
+    schedulingDelayMs: 70,
+    lagRecords: 20,
+    lagMs: 9,
+  });
+});
+
+test("a loop that overruns its interval reads more slowly, and a consumer that queues does not", () => {
+  expect(inputsOf(worker([4000, 8000], { processingMs: 4000 })).at(-1)).toBe(25);
+  const queued = [batch(4000, { processingMs: 4000 }), batch(8000, { processingMs: 4000, schedulingDelayMs: 3000 })];
+  expect(inputsOf({ batches: queued }).at(-1)).toBe(100);
+});
+
+test("a worker that stops drops out of the sum, and one that was replaced never counts beside its heir", () => {
+  expect(inputsOf(worker([1000]), worker([2000, 3000, 4000, 5000]))).toEqual([100, 200, 200, 200, 100]);
+  expect(inputsOf(worker([1000], {}, { isGone: true }), worker([2000])).at(-1)).toBe(100);
+});
+
+test("the chart starts where every worker's history is known", () => {
+  expect(inputsOf(worker([1000, 2000, 3000]), worker([3000], {}, { isCut: true }))).toEqual([200]);
+});
+
+test("silence breaks the line", () => {
+  expect(inputsOf(worker([1000, 101_000]))).toEqual([100, undefined, 1]);
+  const minutes = [1, 2, 20].map((minute) => ({ at: minute * 60_000, readRate: minute }));
+  expect(pointsOfMinutes(minutes, 1000).map(({ inputRate }) => inputRate)).toEqual([1, 2, undefined, 20]);
+});
