@@ -1,15 +1,46 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { dashboard } from "./commands/dashboard.ts";
+import { limits } from "./commands/limits.ts";
+import { policy } from "./commands/policy.ts";
 import { serve } from "./commands/serve.ts";
-import { Failure } from "./failure.ts";
+import { status } from "./commands/status.ts";
+import { tune } from "./commands/tune.ts";
+import { EXIT, Failure } from "./failure.ts";
+import { examples } from "./options.ts";
+import { printable, printableLines } from "./terminal.ts";
 
-const program = new Command("headgate").description(manifest.description).version(manifest.version).addCommand(serve);
+const EXIT_CODES = `
+Exit codes:
+  0 done, or healthy    1 warning    2 critical    3 too little data to tell
+  4 bad arguments or input    5 service unreachable    6 request refused    7 a fault in headgate`;
+
+const program = new Command("headgate")
+  .description(manifest.description)
+  .version(manifest.version)
+  .addHelpText("after", examples("headgate demo", "headgate status orders/billing", "headgate tune batches.csv"))
+  .addHelpText("after", EXIT_CODES);
+for (const command of [serve, dashboard, status, limits, policy, tune]) program.addCommand(command);
+
+/** Commander would exit with 1, which a script would take for a warning. */
+function handleMistakes(command: Command): void {
+  command
+    .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
+    .exitOverride(({ exitCode }) => process.exit(exitCode && EXIT.badInput));
+  command.commands.forEach(handleMistakes);
+}
+handleMistakes(program);
+
+// A reader such as `head` may stop early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof Failure)) throw error;
-  console.error(error.message);
-  process.exitCode = 1;
+  const isFailure = error instanceof Failure;
+  console.error(isFailure ? printable(error.message) : printableLines(String((error as Error).stack ?? error)));
+  process.exitCode = isFailure ? error.exitCode : EXIT.fault;
 }

@@ -1,0 +1,53 @@
+import { Command, Option } from "commander";
+import { callingService, examples, groupArgument, intervalOption } from "../options.ts";
+
+const actions = () => import("../operate/policy.ts");
+
+const get = callingService(new Command("get"))
+  .description("show each effective value and where it comes from")
+  .addArgument(groupArgument())
+  .addHelpText("after", examples("headgate policy get orders/billing"))
+  .action(async (name: string, options) => (await actions()).getPolicy(name, options));
+
+const set = callingService(new Command("set"))
+  .description("change some fields, and keep the rest")
+  .addArgument(groupArgument())
+  .argument("[changes...]", "FIELD=VALUE, or a JSON object. The value null removes a field")
+  .option("--file <file>", "a JSON object of fields; - for standard input")
+  .option("--replace", "drop all else that was set through the API")
+  .addHelpText(
+    "after",
+    examples(
+      "headgate policy set orders/billing maxRatePerShard=2000 alarms.lagMs=5min",
+      "headgate policy set orders/billing maxRatePerShard=null",
+      "headgate policy set orders/billing --file policy.json --replace",
+    ),
+  )
+  .action(async (name: string, changes: string[], options) => (await actions()).setPolicy(name, changes, options));
+
+const fromSpark = callingService(new Command("import"))
+  .description("turn Spark's settings into a policy, and flag their traps")
+  .argument("<file>", "spark-defaults.conf, a properties file or a spark-submit script; - for standard input")
+  .addOption(intervalOption("the job's batch interval, such as 5s"))
+  .addOption(
+    new Option("--source <kind>", "how the job reads (default: as its settings suggest)").choices([
+      "direct",
+      "receiver",
+      "structured",
+    ]),
+  )
+  .option("--apply <stream/group>", "merge the result into this group's policy")
+  .addHelpText(
+    "after",
+    examples(
+      "headgate policy import spark-defaults.conf",
+      "headgate policy import submit.sh --interval 5s --apply orders/billing",
+    ),
+  )
+  .action(async (file: string, options) => (await actions()).importPolicy(file, options));
+
+export const policy = new Command("policy")
+  .description("show, change or import a group's settings")
+  .addCommand(get)
+  .addCommand(set)
+  .addCommand(fromSpark);

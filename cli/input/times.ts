@@ -1,0 +1,78 @@
+// Points in time, as logs and spreadsheets write them. One without a zone is taken as UTC.
+import { parse } from "date-fns/parse";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
+import { Failure, quoted } from "../failure.ts";
+import { numberOf } from "./numbers.ts";
+
+export type DateOrder = "dmy" | "mdy";
+
+const MAX_LENGTH = 80;
+const DATE_AND_TIME =
+  /^(.+?)(?:T|,?\s+(?:at )?|_)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:([+-])(\d\d?):?(\d\d)?)?$/i;
+const NAMED_MONTHS = ["d MMMM yy", "MMMM d yy", "d MMMM yyyy", "MMMM d yyyy"];
+const FORMATS = { dmy: ["d M yy", "d M yyyy"], mdy: ["M d yy", "M d yyyy"] };
+
+function midnightOf(date: string, order: DateOrder): number | undefined {
+  const words = date
+    .replace(/^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /i, "")
+    .replace(/(?<=\d)(st|nd|rd|th)\b/, "")
+    .replace(/[\s,./-]+/g, " ");
+  const formats = /^\d{4}/.test(words) ? ["yyyy M d", "yyyyMMdd", "yyyy MMMM d"] : [...FORMATS[order], ...NAMED_MONTHS];
+  const day = formats.map((format) => parse(words, format, new Date(2050, 0))).find((each) => !Number.isNaN(+each));
+  return day && Date.UTC(day.getFullYear(), day.getMonth(), day.getDate());
+}
+
+/** The order of day and month, if the text makes sense in only one. */
+export function dateOrderIn(text: string): DateOrder | undefined {
+  const [, first, separator, second] = /^(\d\d?)([./-])(\d\d?)\2\d/.exec(text) ?? [];
+  if (Number(second) > 12) return "mdy";
+  return Number(first) > 12 || separator === "." ? "dmy" : undefined;
+}
+
+const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
+
+/** For any time in this century, the size of the number tells its unit. */
+export function epochMsOf(count: number): number {
+  if (count > 1e18) return Math.round(count / 1e6);
+  if (count > 1e15) return Math.round(count / 1e3);
+  if (count > 1e11) return Math.round(count);
+  return Math.round(count > 1e6 ? count * SECOND_MS : SPREADSHEET_EPOCH + count * DAY_MS);
+}
+
+/** A function from text to epoch milliseconds. It remembers the last date, since reading one is slow. */
+export function timeReader(order: DateOrder | undefined): (text: string) => number {
+  let last = { date: "", midnight: 0 };
+
+  function dayOf(date: string, text: string): number {
+    const [dayFirst, monthFirst] = [midnightOf(date, order ?? "dmy"), midnightOf(date, order ?? "mdy")];
+    if (dayFirst !== undefined && monthFirst !== undefined && dayFirst !== monthFirst) {
+      throw new Failure(`${quoted(text)} could start with the day or the month. Say which with --dates dmy or mdy`);
+    }
+    return dayFirst ?? monthFirst ?? Number.NaN;
+  }
+
+  return (text) => {
+    if (/^\d{13}$/.test(text)) return Number(text);
+    if (/^\d[.,]\d{0,8}e\+?\d+$/i.test(text)) {
+      throw new Failure(
+        `${quoted(text)} was rounded by a spreadsheet. Format the column as a number and save it again`,
+      );
+    }
+    if (/^\d[\d\s.,'’_]*(e\+?\d+)?$/i.test(text) && !dateOrderIn(text)) {
+      // A time has too many digits for a lone mark to be a separator of thousands.
+      return epochMsOf(numberOf(text, text.includes(",") ? "," : "."));
+    }
+    const match = text.length > MAX_LENGTH ? null : DATE_AND_TIME.exec(text);
+    const [, date = "", hour, minute, second = "0", half, sign, zoneHours = 0, zoneMinutes = 0] = match ?? [];
+    if (match && date !== last.date) last = { date, midnight: dayOf(date, text) };
+    const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hour);
+    const seconds = Number(second.replace(",", "."));
+    const zoneMs = (sign === "-" ? -1 : 1) * (Number(zoneHours) * HOUR_MS + Number(zoneMinutes) * MINUTE_MS);
+    const time =
+      last.midnight + hours * HOUR_MS + Number(minute) * MINUTE_MS + Math.round(seconds * SECOND_MS) - zoneMs;
+    if (Number.isNaN(time) || hours > 23 || Number(minute) > 59 || seconds >= 61) {
+      throw new Failure(`${quoted(text)} is not a date and time, such as 2026-03-31 14:05:09`);
+    }
+    return time;
+  };
+}

@@ -1,0 +1,40 @@
+import { type Client, createClient, type GroupClient, HeadgateError } from "../../client/api.ts";
+import { groupRefSchema } from "../../shared/contract/values.ts";
+import { EXIT, Failure, quoted } from "../failure.ts";
+import type { Connection } from "../options.ts";
+
+/** As long as API Gateway waits for an answer. */
+const TIMEOUT_MS = 30_000;
+
+function clientAt({ url, region }: Connection): Client {
+  try {
+    return createClient({ url, region, timeoutMs: TIMEOUT_MS });
+  } catch (error) {
+    throw error instanceof TypeError ? new Failure(error.message) : error;
+  }
+}
+
+/** Runs `calls`, and turns what the service refuses or fails to answer into a message and an exit code. */
+export async function withService<T>(connection: Connection, calls: (client: Client) => Promise<T>): Promise<T> {
+  try {
+    return await calls(clientAt(connection));
+  } catch (error) {
+    if (!(error instanceof HeadgateError)) throw error;
+    const isLocal = error.status === undefined && connection.url.startsWith("http:");
+    const hint = isLocal ? '. Start it with "headgate serve", or give --url.' : "";
+    throw new Failure(error.message.replace(/\s+/g, " ") + hint, error.isOutage ? EXIT.unreachable : EXIT.refused);
+  }
+}
+
+export function withGroup<T>(
+  name: string,
+  connection: Connection,
+  calls: (group: GroupClient) => Promise<T>,
+): Promise<T> {
+  const [stream, group, ...rest] = name.split("/");
+  const { data: ref } = groupRefSchema.safeParse({ stream, group });
+  if (!ref || rest.length > 0) {
+    throw new Failure(`${quoted(name)} is not a group. Give STREAM/GROUP, each of letters, digits, "_", "." or "-".`);
+  }
+  return withService(connection, (client) => calls(client.group(ref.stream, ref.group)));
+}

@@ -1,0 +1,72 @@
+import type { PolicyView } from "../../shared/contract/policy.ts";
+import { failAt } from "../failure.ts";
+import { nameOf, readText } from "../input/text.ts";
+import { bullets, fieldsOf, section, table, valueText } from "../layout.ts";
+import type { Connection, Output } from "../options.ts";
+import { type Import, importSettings } from "../spark-settings/import-settings.ts";
+import type { Source } from "../spark-settings/traps.ts";
+import { print } from "../terminal.ts";
+import { withGroup } from "./connect.ts";
+import { policyChanges } from "./policy-changes.ts";
+
+function describePolicy({ effective: { windows = [], ...effective }, origins, activeWindows }: PolicyView): string[] {
+  const active = activeWindows.map(valueText);
+  return [
+    ...table([
+      ["FIELD", "VALUE", "FROM"],
+      ...fieldsOf(effective).map(([field, value]) => [field, valueText(value), origins[field] ?? ""]),
+    ]),
+    ...section(
+      "Windows",
+      windows.map(valueText).map((window) => (active.includes(window) ? `${window} (in force now)` : window)),
+    ),
+  ];
+}
+
+export async function getPolicy(name: string, options: Connection & Output): Promise<void> {
+  const view = await withGroup(name, options, (group) => group.getPolicy());
+  print(view, options, () => describePolicy(view));
+}
+
+export interface SetOptions extends Connection, Output {
+  file?: string;
+  replace?: boolean;
+}
+
+export async function setPolicy(name: string, changes: string[], options: SetOptions): Promise<void> {
+  const fields = await policyChanges(changes, options.file);
+  const view = await withGroup(name, options, (group) =>
+    options.replace ? group.replacePolicy(fields) : group.patchPolicy(fields),
+  );
+  print(view, options, () => describePolicy(view));
+}
+
+export interface ImportOptions extends Connection, Output {
+  interval?: number;
+  source?: Source;
+  apply?: string;
+}
+
+function describeImport({ policy, origins, traps, unrelated }: Import, appliedTo?: string): string[] {
+  const fields = fieldsOf(policy).map(([field, value]) => [field, valueText(value), origins[field] ?? "--interval"]);
+  return [
+    ...(fields.length > 0
+      ? table([["FIELD", "VALUE", "FROM"], ...fields])
+      : ["Nothing here sets a field of the policy."]),
+    ...section("Traps", bullets(traps.map(({ key, message }) => `${key}: ${message}`))),
+    ...section("No bearing on rate control", unrelated),
+    "",
+    appliedTo
+      ? `Merged into the policy of ${appliedTo}.`
+      : "Nothing was changed. To apply this, add --apply STREAM/GROUP.",
+  ];
+}
+
+export async function importPolicy(file: string, options: ImportOptions): Promise<void> {
+  const { interval, source, apply } = options;
+  const imported = await readText(file)
+    .then((text) => importSettings(text, { batchIntervalMs: interval, source }))
+    .catch((error) => failAt(nameOf(file), error));
+  if (apply) await withGroup(apply, options, (group) => group.patchPolicy(imported.policy));
+  print(imported, options, () => describeImport(imported, apply));
+}

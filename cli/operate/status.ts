@@ -1,0 +1,109 @@
+import type { Figures, GroupSummary, Health, Status } from "../../shared/contract/status.ts";
+import { groupName } from "../../shared/contract/values.ts";
+import { EXIT } from "../failure.ts";
+import { amount, duration, findingLines, moment, section, table } from "../layout.ts";
+import type { Connection, Output } from "../options.ts";
+import { print, withProgress } from "../terminal.ts";
+import { withGroup, withService } from "./connect.ts";
+
+const WORST_FIRST: Health[] = ["critical", "warning", "unknown", "ok"];
+const LISTED_SHARDS = 10;
+
+const worseFirst = (a: GroupSummary, b: GroupSummary): number =>
+  WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health) || (b.figures.lagMs ?? 0) - (a.figures.lagMs ?? 0);
+
+const mutedNote = ({ mutedUntil, judgedAt }: Pick<Status, "mutedUntil" | "judgedAt">): string =>
+  mutedUntil !== null && mutedUntil > judgedAt ? ` (muted until ${moment(mutedUntil)})` : "";
+
+function describeGroups(groups: GroupSummary[]): string[] {
+  if (groups.length === 0) return ["There are no groups yet. A consumer's first report creates one."];
+  return table([
+    ["GROUP", "HEALTH", "WORKERS", "READ/S", "LIMIT/S", "LAG", "FINDINGS"],
+    ...groups.map(({ health, activeWorkers, figures, codes, ...group }) => [
+      groupName(group),
+      health,
+      amount(activeWorkers),
+      amount(figures.readRate),
+      amount(figures.rate),
+      duration(figures.lagMs),
+      codes.join(", ") + mutedNote(group),
+    ]),
+  ]);
+}
+
+const figureLines = (figures: Figures): string[] =>
+  table(
+    [
+      ["arriving a second", amount(figures.arrivalRate)],
+      ["read a second", amount(figures.readRate)],
+      ["limit", amount(figures.rate)],
+      ["capacity", amount(figures.capacity)],
+      ["lag", duration(figures.lagMs)],
+      ["lag in records", amount(figures.lagRecords)],
+      ["lag is", figures.lagTrend ?? "-"],
+      ["caught up in", duration(figures.catchUpMs || null)],
+      ["scheduling delay", duration(figures.schedulingDelayMs)],
+      ["backpressure", figures.backpressureLevel ?? "-"],
+    ].filter(([, value]) => value !== "-"),
+  );
+
+function describeGroup(name: string, status: Status): string[] {
+  if (!status.exists) return [`There is no group ${name}. "headgate status" lists them all.`];
+  const { health, findings, figures, judgedAt, shardCount } = status;
+  const workers = status.workers.map(({ worker, state, lastReportAt, readRate, rate, limitedBy, lagMs }) => [
+    worker,
+    state,
+    `${duration(Math.max(0, judgedAt - lastReportAt))} ago`,
+    amount(readRate),
+    amount(rate),
+    limitedBy ?? "-",
+    duration(lagMs),
+  ]);
+  const shards = status.shards
+    .slice(0, LISTED_SHARDS)
+    .map(({ shard, state, hot, worker, lagRecords, lagMs }) => [
+      shard,
+      hot ? `${state}, hot` : state,
+      worker ?? "-",
+      amount(lagRecords),
+      duration(lagMs),
+    ]);
+  const headed = (head: string[], rows: string[][]) => (rows.length > 0 ? table([head, ...rows]) : []);
+  return [
+    `${name}: ${health === "unknown" ? "unknown, for too little data" : health}${mutedNote(status)}`,
+    ...section(
+      "Findings",
+      findings.flatMap((finding) => findingLines(finding)),
+    ),
+    ...section("Now", figureLines(figures)),
+    ...section("Workers", headed(["WORKER", "STATE", "REPORTED", "READ/S", "LIMIT/S", "LIMITED BY", "LAG"], workers)),
+    ...section(
+      shardCount > shards.length ? `Shards: the worst ${shards.length} of ${amount(shardCount)}` : "Shards",
+      headed(["SHARD", "STATE", "WORKER", "LAG RECORDS", "LAG"], shards),
+    ),
+  ];
+}
+
+export async function showGroup(name: string, options: Connection & Output): Promise<void> {
+  const status = await withGroup(name, options, (group) => group.getStatus());
+  print(status, options, () => describeGroup(name, status));
+  process.exitCode = EXIT[status.health];
+}
+
+export async function showGroups(options: Connection & Output): Promise<void> {
+  const groups: GroupSummary[] = [];
+  await withProgress((say) =>
+    withService(options, async (client) => {
+      let after: string | undefined;
+      do {
+        const page = await client.listGroups({ after });
+        groups.push(...page.groups);
+        after = page.next;
+        say(`Judged ${amount(groups.length)} groups`);
+      } while (after);
+    }),
+  );
+  groups.sort(worseFirst);
+  print({ groups }, options, () => describeGroups(groups));
+  process.exitCode = EXIT[groups[0]?.health ?? "unknown"];
+}

@@ -1,0 +1,50 @@
+// Arguments and options that several commands share. This loads with --help, so its imports are light.
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
+import { Failure } from "./failure.ts";
+import { durationOf } from "./input/numbers.ts";
+
+export interface Output {
+  json?: boolean;
+}
+
+export interface Connection {
+  url: string;
+  region?: string;
+}
+
+export const jsonOption = () => new Option("--json", "print JSON, for scripts");
+
+export const groupArgument = (name = "<stream/group>") => new Argument(name, "a group, such as orders/billing");
+
+/** Adds the options of `Connection` and `Output`. */
+export const callingService = (command: Command): Command =>
+  command
+    .addOption(
+      new Option("--url <url>", "the service, local or deployed").env("HEADGATE_URL").default("http://127.0.0.1:8787"),
+    )
+    .option("--region <name>", "its AWS Region, if the URL does not name it")
+    .addOption(jsonOption());
+
+/** Makes a reader's failure one of commander's, which names the option. */
+export const optionReader =
+  <T>(read: (text: string) => T) =>
+  (text: string): T => {
+    try {
+      return read(text.trim());
+    } catch (error) {
+      throw error instanceof Failure ? new InvalidArgumentError(`${error.message}.`) : error;
+    }
+  };
+
+const ONE_DAY = "24h";
+
+export const intervalOption = (description: string) =>
+  new Option("--interval <duration>", description).argParser(
+    optionReader((text) => {
+      const ms = durationOf(text, ".");
+      if (ms < 1 || ms > durationOf(ONE_DAY, ".")) throw new Failure(`It must be from 1ms to ${ONE_DAY}`);
+      return ms;
+    }),
+  );
+
+export const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;

@@ -1,0 +1,120 @@
+// Settings that do not do in Spark what people expect of them.
+import { SECOND_MS } from "../../shared/time.ts";
+import { keyOf, type Name, type Trap, type Values } from "./keys.ts";
+
+export type Source = "direct" | "receiver" | "structured";
+
+/** What a job's code decides, and its settings do not say. */
+export interface Job {
+  batchIntervalMs?: number;
+  source?: Source;
+}
+
+export const DEFAULT_BLOCK_MS = 200;
+/** The least that Spark's guide recommends. */
+const MIN_BLOCK_MS = 50;
+const MAX_TASKS_PER_RECEIVER = 200;
+
+const ESTIMATOR: Name[] = ["rateEstimator", "initialRate", "proportional", "integral", "derived", "minRate"];
+
+const OWN_SETTINGS: Record<Source, { names: Name[]; called: string }> = {
+  structured: {
+    names: ["maxOffsetsPerTrigger", "minOffsetsPerTrigger", "maxTriggerDelay"],
+    called: "a Structured Streaming query",
+  },
+  direct: { names: ["maxRatePerPartition", "minRatePerPartition"], called: "a direct Kafka stream" },
+  receiver: { names: ["maxRate", "blockInterval", "blockQueueSize"], called: "a receiver" },
+};
+const SOURCES = Object.keys(OWN_SETTINGS) as Source[];
+
+/** The newest kind of source that has a setting in force, since the older kinds' tend to linger in a file. */
+export const sourceOf = (values: Values): Source | undefined =>
+  SOURCES.find((source) => OWN_SETTINGS[source].names.some((name) => Number(values[name]) > 0));
+
+/** The settings that have no effect on this job, each with the reason. */
+export function inertSettings(values: Values, { source }: Job): Map<Name, string> {
+  const inert = new Map<Name, string>();
+  const add = (names: Name[], why: string) => {
+    for (const name of names) if (values[name] !== undefined && !inert.has(name)) inert.set(name, why);
+  };
+  for (const other of SOURCES) {
+    if (!source || other === source) continue;
+    const [own, actual] = [OWN_SETTINGS[other], OWN_SETTINGS[source]];
+    add(own.names, `Only ${own.called} obeys it, and this job reads through ${actual.called} (if not, give --source).`);
+  }
+  if (source === "structured") add(["enabled", ...ESTIMATOR], "Structured Streaming has no backpressure.");
+  if (!values.enabled) add(ESTIMATOR, "It belongs to backpressure, which is not enabled.");
+  return inert;
+}
+
+type Rule = (values: Values, job: Job) => string | false | undefined;
+
+const RULES: [Name, Rule][] = [
+  [
+    "enabled",
+    ({ enabled, maxRate = 0, maxRatePerPartition = 0 }, { source }) =>
+      !enabled &&
+      source !== "structured" &&
+      (maxRate > 0 || maxRatePerPartition > 0
+        ? "Backpressure is never enabled, so Spark reads at the cap however slow the job is. So does the fixed estimator."
+        : "Backpressure is never enabled and nothing caps the rate. Headgate has no unlimited mode, and keeps its default estimator."),
+  ],
+  [
+    "initialRate",
+    ({ enabled, initialRate = 0, maxRate = 0, maxRatePerPartition = 0 }) =>
+      enabled &&
+      Math.max(initialRate, maxRate, maxRatePerPartition) <= 0 &&
+      "Without it or a cap, Spark's first batch takes the whole backlog. Headgate starts at its default initialRate.",
+  ],
+  [
+    "rateEstimator",
+    ({ rateEstimator = "pid" }) =>
+      rateEstimator !== "pid" && "Spark knows only pid, and fails to start with any other.",
+  ],
+  [
+    "maxRate",
+    ({ maxRate = 0 }) =>
+      maxRate > 0 &&
+      "It caps each receiver, and a direct Kafka stream ignores it. For such a job, give --source direct.",
+  ],
+  [
+    "minRatePerPartition",
+    ({ minRatePerPartition: records = 0 }, { batchIntervalMs }) =>
+      records > 0 &&
+      `Despite its name, Spark takes it as ${records} records a batch, not a second. ${
+        batchIntervalMs
+          ? `That is ${(records * SECOND_MS) / batchIntervalMs} a second.`
+          : "It is left out: give --interval to convert it."
+      }`,
+  ],
+  [
+    "blockInterval",
+    ({ blockInterval }, { batchIntervalMs }) => {
+      if (!blockInterval) return undefined;
+      const tasks = Math.ceil((batchIntervalMs ?? SECOND_MS) / blockInterval);
+      return (
+        (blockInterval < MIN_BLOCK_MS || tasks > MAX_TASKS_PER_RECEIVER) &&
+        `Each block is a task, so each receiver makes ${tasks} tasks a ${batchIntervalMs ? "batch" : "second"}, and launching them is slow. Raise it.`
+      );
+    },
+  ],
+  [
+    "blockQueueSize",
+    ({ blockQueueSize }, { batchIntervalMs }) =>
+      blockQueueSize !== undefined &&
+      !batchIntervalMs &&
+      "It counts blocks, and maxQueuedBatches counts batches. It is left out: give --interval to convert it.",
+  ],
+  [
+    "concurrentJobs",
+    ({ concurrentJobs = 1 }) =>
+      concurrentJobs > 1 &&
+      "Batches overlap, while backpressure takes them to run one at a time and misjudges the rate.",
+  ],
+];
+
+export const trapsOf = (values: Values, job: Job): Trap[] =>
+  RULES.flatMap(([name, rule]) => {
+    const message = rule(values, job);
+    return message ? { key: keyOf(name), message } : [];
+  });

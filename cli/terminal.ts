@@ -1,0 +1,33 @@
+// All that the commands print passes through here, so that no control character in a user's text reaches a terminal.
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** As JSON would escape them, so JSON stays valid. */
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export const printableLines = (text: string): string => text.split("\n").map(printable).join("\n");
+
+/** Prints the value as JSON, or else the lines that describe it. */
+export function print(value: unknown, { json }: { json?: boolean }, describe: () => string[]): void {
+  console.log(json ? printableLines(JSON.stringify(value, null, 2)) : describe().map(printable).join("\n"));
+}
+
+/** Work that ends sooner shows no progress. */
+const QUIET_MS = 1000;
+
+/** Shows on stderr whatever `work` says that it is doing. */
+export async function withProgress<T>(work: (say: (doing: string) => void) => Promise<T>): Promise<T> {
+  const { default: yoctoSpinner } = await import("yocto-spinner");
+  const spinner = yoctoSpinner({ handleSignals: false });
+  let nextAt = performance.now() + QUIET_MS;
+  try {
+    return await work((doing) => {
+      if (performance.now() < nextAt) return;
+      nextAt = performance.now() + (process.stderr.isTTY ? 0 : QUIET_MS);
+      if (!process.stderr.isTTY) console.error(printable(doing));
+      else spinner.start().text = printable(doing);
+    });
+  } finally {
+    spinner.stop();
+  }
+}

@@ -1,0 +1,72 @@
+// Runs the estimators against each other in the simulator, on the user's own load.
+import type { Settings } from "../../shared/contract/policy.ts";
+import { maxBy } from "../../shared/numbers.ts";
+import type { Scenario } from "../../shared/simulation/scenario.ts";
+import { score } from "../../shared/simulation/score.ts";
+import { simulate } from "../../shared/simulation/simulate.ts";
+import type { Trial } from "./result.ts";
+import type { Sizing } from "./sizing.ts";
+
+/** More than any run can work off. */
+const ENDLESS_BACKLOG = 1e15;
+
+/** Spark's own gains come first, and so win a tie. */
+const GAINS = [
+  { proportional: 1, integral: 0.2 },
+  { proportional: 1, integral: 0.1 },
+  { proportional: 0.5, integral: 0.1 },
+  { proportional: 0.5, integral: 0.05 },
+  { proportional: 0.25, integral: 0.02 },
+];
+/** The throughput that may be given up to be less late. */
+const TOLERANCE = 0.03;
+
+export interface Comparison {
+  trials: Trial[];
+  /** The best that Spark's own backpressure did. */
+  tunedPid: Settings;
+}
+
+export function compare(recorded: Scenario, sizing: Sizing): Comparison {
+  const { intervalMs, initialRate, minRate, maxRate } = sizing;
+  const scenarios = { "as recorded": recorded, "with a backlog": { ...recorded, backlog: ENDLESS_BACKLOG } };
+
+  function run(load: Trial["load"], estimator: Trial["estimator"], settings: Settings): Trial {
+    const scenario = scenarios[load];
+    const result = score(scenario, simulate(scenario, { settings: { initialRate, ...settings } }));
+    const { throughput, lateness, longestWaitMs, unfinished } = result;
+    const trial = { load, estimator, throughput, latenessMs: lateness * intervalMs, longestWaitMs };
+    return load === "as recorded" ? { ...trial, unfinished: Math.max(0, unfinished) } : trial;
+  }
+
+  const candidates = GAINS.map((pid) => {
+    const settings: Settings = { estimator: "pid", pid, minRate, maxRatePerWorker: maxRate };
+    return { settings, trial: run("with a backlog", "tuned pid", settings) };
+  });
+  const enough = (1 - TOLERANCE) * maxBy(candidates, ({ trial }) => trial.throughput);
+  const best = candidates
+    .filter(({ trial }) => trial.throughput >= enough)
+    .reduce((a, b) => (b.trial.latenessMs < a.trial.latenessMs ? b : a));
+
+  const untuned = (load: Trial["load"]) =>
+    (["adaptive", "pid"] as const).map((estimator) => run(load, estimator, { estimator }));
+  return {
+    trials: [
+      ...untuned("as recorded"),
+      run("as recorded", "tuned pid", best.settings),
+      ...untuned("with a backlog"),
+      best.trial,
+    ],
+    tunedPid: best.settings,
+  };
+}
+
+/** True if the tuned `pid` was never later than `adaptive`, never slower, and clearly faster at least once. */
+export function pidWins({ trials }: Comparison): boolean {
+  const margins = trials.flatMap((pid) => {
+    const adaptive = trials.find(({ load, estimator }) => load === pid.load && estimator === "adaptive");
+    if (pid.estimator !== "tuned pid" || !adaptive) return [];
+    return pid.latenessMs > adaptive.latenessMs ? -1 : pid.throughput / adaptive.throughput - 1;
+  });
+  return margins.every((margin) => margin >= 0) && margins.some((margin) => margin > TOLERANCE);
+}

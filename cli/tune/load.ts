@@ -1,0 +1,94 @@
+// The load that a history shows: what arrived when, and how fast the consumer was at the time.
+import { sumBy } from "../../shared/numbers.ts";
+import type { Scenario } from "../../shared/simulation/scenario.ts";
+import { MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
+import { type History, type Past, readTimeOf } from "./history.ts";
+import { type Lesson, type Profile, timeOf } from "./learn-cost.ts";
+
+/** Records that arrived since the batch before: those that were read, and any by which lag grew. */
+function arrivedFor(batch: Past, last: Past | undefined): number {
+  const growth = (batch.lagRecords ?? Number.NaN) - (last?.lagRecords ?? Number.NaN);
+  return (batch.failed ? 0 : batch.records) + (growth || 0);
+}
+
+const gapBefore = (batch: Past, last: Past | undefined): number =>
+  last ? Math.max(1, readTimeOf(batch) - readTimeOf(last)) : batch.batchIntervalMs;
+
+const PEAK_MS = 5 * MINUTE_MS;
+const PEAK_BATCHES = 5;
+
+/** Records a second: on average, and over the busiest five minutes. */
+export function arrivalsOf(batches: Past[]): { meanArrivals: number; peakArrivals: number } {
+  const total = { records: 0, ms: 0 };
+  let stretch = { records: 0, ms: 0, batches: 0 };
+  let peak = 0;
+  batches.forEach((batch, index) => {
+    for (const sum of [total, stretch]) {
+      sum.records += arrivedFor(batch, batches[index - 1]);
+      sum.ms += gapBefore(batch, batches[index - 1]);
+    }
+    if (++stretch.batches < PEAK_BATCHES || stretch.ms < PEAK_MS) return;
+    peak = Math.max(peak, stretch.records / stretch.ms);
+    stretch = { records: 0, ms: 0, batches: 0 };
+  });
+  const mean = Math.max(0, total.records / total.ms);
+  return { meanArrivals: mean * SECOND_MS, peakArrivals: Math.max(mean, peak) * SECOND_MS };
+}
+
+/** A value that holds for one span after another, and at its last for ever. */
+function stepwise(spans: { untilMs: number; value: number }[]): (atMs: number) => number {
+  return (atMs) => {
+    let [low, high] = [0, spans.length - 1];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((spans[middle]?.untilMs ?? 0) <= atMs) low = middle + 1;
+      else high = middle;
+    }
+    return spans[low]?.value ?? 0;
+  };
+}
+
+/** A longer silence is cut short: it would only add empty batches. */
+const MAX_IDLE_INTERVALS = 10;
+const MAX_REPLAYED_INTERVALS = 3000;
+/** Lag is measured at a batch's end and its records at its start, so arrivals are taken over a few batches. */
+const SMOOTHING = 2;
+
+/** The newest part of the history, for the simulator. The recorded swings in speed are its only noise. */
+export function scenarioOf({ consumer }: History, lessons: Lesson[], profile: Profile, intervalMs: number): Scenario {
+  const steps = lessons.map(({ batch }, index) => {
+    const last = lessons[index - 1]?.batch;
+    const longestMs = MAX_IDLE_INTERVALS * batch.batchIntervalMs + (last?.processingMs ?? 0);
+    const ms = Math.min(gapBefore(batch, last), longestMs);
+    return { batch, ms, arrived: arrivedFor(batch, last), slowdown: profile.slowdowns[index] ?? 1 };
+  });
+  let spareMs = MAX_REPLAYED_INTERVALS * intervalMs;
+  const lastLeftOut = steps.findLastIndex(({ ms }) => {
+    spareMs -= ms;
+    return spareMs < 0;
+  });
+  const replayed = steps.slice(Math.min(steps.length - 1, lastLeftOut + 1));
+
+  let readMs = 0;
+  const arrivals = [];
+  const slowdowns = [];
+  for (const [index, { batch, ms, slowdown }] of replayed.entries()) {
+    readMs += ms;
+    const reach = batch.lagRecords === undefined ? 0 : SMOOTHING;
+    const near = replayed.slice(Math.max(0, index - reach), index + reach + 1);
+    const perMs = sumBy(near, (step) => step.arrived) / sumBy(near, (step) => step.ms);
+    arrivals.push({ untilMs: readMs, value: Math.max(0, perMs) * SECOND_MS });
+    const doneMs: number = Math.max(readMs + batch.completedAt - readTimeOf(batch), slowdowns.at(-1)?.untilMs ?? 0);
+    slowdowns.push({ untilMs: doneMs, value: slowdown });
+  }
+  const slowdownAt = stepwise(slowdowns);
+  return {
+    consumer,
+    intervalMs,
+    durationMs: Math.max(intervalMs, Math.min(readMs, MAX_REPLAYED_INTERVALS * intervalMs)),
+    arrivals: stepwise(arrivals),
+    costMs: (records, atMs) => timeOf(profile.usual, records) * slowdownAt(atMs),
+    backlog: replayed[0]?.batch.lagRecords ?? 0,
+    noise: 0,
+  };
+}

@@ -1,0 +1,78 @@
+// The one way in for a history, in any format.
+import { DEFAULT_WORKER } from "../../shared/contract/report.ts";
+import { Failure } from "../failure.ts";
+import { MEBIBYTE, openText } from "../input/text.ts";
+import { readCsv } from "./read-csv.ts";
+import { readJson } from "./read-json.ts";
+import type { Notation, Row, Sink } from "./rows.ts";
+
+export const MAX_ROWS = 3_000_000;
+const MAX_BYTES = 4096 * MEBIBYTE;
+const MAX_WORKERS = 10_000;
+/** Figures by shard and stage dwarf the rest of a row, so only this many are kept. Their totals are kept for all. */
+const MAX_DETAILS = 500_000;
+const PROGRESS_ROWS = 50_000;
+
+export interface Reading {
+  byWorker: Map<string, Row[]>;
+  caveats: string[];
+}
+
+const detailsIn = ({ shards = [], stages = [] }: Row): number =>
+  stages.reduce((total, stage) => total + 1 + (stage.subtasks?.length ?? 0), shards.length);
+
+/** A function to call with each row. It takes the details off the oldest once there are too many. */
+function detailKeeper(): (row: Row) => void {
+  const detailed: Row[] = [];
+  let details = 0;
+  return (row) => {
+    if (!row.shards && !row.stages) return;
+    detailed.push(row);
+    details += detailsIn(row);
+    if (details <= MAX_DETAILS) return;
+    detailed.sort((a, b) => (a.completedAt ?? 0) - (b.completedAt ?? 0));
+    for (const old of detailed.splice(0, Math.ceil(detailed.length / 2))) {
+      details -= detailsIn(old);
+      old.shards = old.stages = undefined;
+    }
+  };
+}
+
+export async function readRows(
+  file: string,
+  notation: Notation,
+  onProgress?: (rows: number) => void,
+): Promise<Reading> {
+  const byWorker = new Map<string, Row[]>();
+  const assumptions = new Set<string>();
+  const skipped = { count: 0, first: "" };
+  const keepDetail = detailKeeper();
+  let count = 0;
+  const sink: Sink = {
+    add(row) {
+      if (++count > MAX_ROWS) throw new Failure(`is past the limit of ${MAX_ROWS.toLocaleString("en")} batches`);
+      if (count % PROGRESS_ROWS === 0) onProgress?.(count);
+      const worker = row.worker ?? DEFAULT_WORKER;
+      if (!byWorker.has(worker)) byWorker.set(worker, []);
+      if (byWorker.size > MAX_WORKERS)
+        throw new Failure(`is past the limit of ${MAX_WORKERS.toLocaleString("en")} workers`);
+      byWorker.get(worker)?.push(row);
+      keepDetail(row);
+    },
+    skip(place) {
+      skipped.count++;
+      skipped.first ||= place;
+    },
+    assume: (assumption) => assumptions.add(assumption),
+  };
+
+  const text = await openText(file, MAX_BYTES);
+  const start = text.head.split("\n").find((line) => !/^\s*(#|\/\/|$)/.test(line));
+  if (start === undefined && text.head.trim() === "") throw new Failure("is empty");
+  await (/^\s*(\{|\[\s*([{\]]|$))/.test(start ?? "") ? readJson : readCsv)(text, notation, sink);
+
+  const lacking = `records, processingMs or a time (first at ${skipped.first})`;
+  if (count === 0) throw new Failure(skipped.count > 0 ? `every row lacks ${lacking}` : "holds no batches");
+  const leftOut = skipped.count > 0 ? [`Left out ${skipped.count} of the rows, which lack ${lacking}.`] : [];
+  return { byWorker, caveats: [...leftOut, ...assumptions] };
+}
