@@ -56,7 +56,7 @@ export class Headgate extends Construct {
     this.watcherFunction = new ServiceFunction(this, "Watcher", {
       ...common,
       bundle: distPath("lambda", "watcher"),
-      tableActions: ["GetItem", "Query", "UpdateItem", "BatchWriteItem"],
+      tableActions: ["Query", "UpdateItem", "BatchWriteItem"],
       // For the CPU that comes with it.
       memorySize: 1024,
       timeout: Duration.minutes(3),

@@ -4,8 +4,6 @@ import { policyAt } from "../control/windows.ts";
 import type { Observation } from "../health/observation.ts";
 import { statusOf } from "../health/status.ts";
 import { readGroupRecord } from "../store/group-records.ts";
-import { groupKey } from "../store/layout.ts";
-import { watchOf } from "../store/watches.ts";
 import { isKinesis, policyOf, type Service } from "./service.ts";
 
 async function askKinesis(service: Service, { stream }: GroupRef): Promise<Observation["kinesis"]> {
@@ -19,12 +17,10 @@ export async function observe(service: Service, ref: GroupRef): Promise<Observat
   const now = service.now();
   const { settings, ...record } = await readGroupRecord(service.table, ref, now);
   const hasReported = record.firstReportAt !== undefined;
-  const hasExpired = hasReported && record.workers.length === 0;
   return {
     ...record,
     now,
     policy: policyAt(policyOf(service, ref, settings), now),
-    lastSeen: hasExpired ? watchOf(await service.table.get(groupKey(ref))).lastSeen : undefined,
     kinesis: hasReported && isKinesis(service, ref) ? await askKinesis(service, ref) : undefined,
   };
 }

@@ -1,13 +1,24 @@
 import type { GroupRef, WorkerRef } from "../contract/values.ts";
 import { joinMinutes, type Minute } from "../health/minutes.ts";
+import type { LastSeen } from "../health/observation.ts";
 import type { Release } from "../health/releases.ts";
 import { type Detail, detailInSnapshot, readSnapshot } from "./detail.ts";
 import { type Group, groupOf } from "./groups.ts";
 import { type Item, keyOf } from "./item.ts";
-import { GROUP_SORT_KEY, groupKey, groupPartition, type Key, trendKey, WORKER_PREFIX, workerKey } from "./layout.ts";
-import { releasesKey, releasesOf } from "./releases.ts";
+import {
+  GROUP_SORT_KEY,
+  groupKey,
+  groupPartition,
+  type Key,
+  releasesKey,
+  trendKey,
+  WORKER_PREFIX,
+  workerKey,
+} from "./layout.ts";
+import { releasesOf } from "./releases.ts";
 import { inPartition, type Table } from "./table.ts";
 import { minutesOf } from "./trends.ts";
+import { watchOf } from "./watches.ts";
 import { storedWorkerOf, type Worker } from "./workers.ts";
 
 /** A worker with all its kept minutes, and its detail wherever that is stored. */
@@ -21,6 +32,8 @@ export interface WorkerRecord extends Worker {
 export interface GroupRecord extends Group {
   exists: boolean;
   workers: WorkerRecord[];
+  /** What the watcher remembers of a group whose workers' items have all expired. */
+  lastSeen?: LastSeen;
 }
 
 function recordOf(item: Item | undefined, workers: WorkerRecord[]): GroupRecord {
@@ -49,7 +62,8 @@ export async function readGroupRecord(table: Table, ref: GroupRef, now: number):
       detail: worker.detail ?? detailInSnapshot(workerRef, find, now) ?? { shards: [] },
     };
   });
-  return recordOf(items.get(GROUP_SORT_KEY), workers);
+  const item = items.get(GROUP_SORT_KEY);
+  return { ...recordOf(item, workers), lastSeen: workers.length === 0 ? watchOf(item).lastSeen : undefined };
 }
 
 /** The same for one worker, without its past minutes. */

@@ -21,6 +21,7 @@ export const TREND_PREFIX = "trend#";
 export const groupKey = (ref: GroupRef): Key => ({ pk: groupPartition(ref), sk: GROUP_SORT_KEY });
 export const workerKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: WORKER_PREFIX + ref.worker });
 export const trendKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: TREND_PREFIX + ref.worker });
+export const releasesKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: `releases#${ref.worker}` });
 export const snapshotKey = (ref: WorkerRef, part: number): Key => ({
   pk: groupPartition(ref),
   sk: `snapshot#${part}#${ref.worker}`,
@@ -34,3 +35,6 @@ export const historyKey = (ref: WorkerRef, lineage: string, first: number): Key 
 
 export const budgetKey = (name: string): Key => ({ pk: `budget#${name}`, sk: "budget" });
 export const ledgerKey = (pool: string, page: number): Key => ({ pk: `ledger#${pool}`, sk: String(page) });
+
+export const VERDICTS_PARTITION = "verdicts";
+export const verdictsKey = (page: number): Key => ({ pk: VERDICTS_PARTITION, sk: String(page) });

@@ -3,12 +3,10 @@ import type { WorkerRef } from "../contract/values.ts";
 import type { Release } from "../health/releases.ts";
 import { type Columns, encode, fromColumns, toColumns } from "./codec.ts";
 import { contentOf, type Item, newItem } from "./item.ts";
-import { groupPartition, type Key } from "./layout.ts";
+import { releasesKey } from "./layout.ts";
 
 // An item holds 400 KB.
 const MAX_BYTES = 350_000;
-
-export const releasesKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: `releases#${ref.worker}` });
 
 export const releasesOf = (item: Item | undefined, now: number): Release[] =>
   fromColumns(contentOf<Columns<Release>>(item, now) ?? {});
