@@ -12,3 +12,6 @@ export const minBy = <T>(items: readonly T[], pick: (item: T) => number): number
   items.reduce((least, item) => Math.min(least, pick(item)), Infinity);
 
 export const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
+
+/** Rounds down, but not for floating-point error, by which 0.29 * 100 would come to 28. */
+export const wholePart = (value: number): number => Math.floor(value + Math.min(0.01, value * 1e-12));

@@ -2,7 +2,7 @@
 import type { Policy } from "../contract/policy.ts";
 import type { Shard } from "../contract/report.ts";
 import { MAX_RATE } from "../contract/values.ts";
-import { sum, sumBy } from "../numbers.ts";
+import { sum, sumBy, wholePart } from "../numbers.ts";
 import type { Control } from "./control.ts";
 import type { Estimators, Grant } from "./estimator.ts";
 import { split } from "./split.ts";
@@ -35,35 +35,52 @@ const UNNAMED_SHARD: Shard = { id: "" };
 const lower = (a: Bound, b: Bound): Bound => (b.rate < a.rate ? b : a);
 const higher = (a: Bound, b: Bound): Bound => (b.rate > a.rate ? b : a);
 
-/** A rate below one record a batch is met by granting one record on some turns. */
-function wholeRecords(rate: number, intervalMs: number, turn: number): number {
-  // The factor undoes rounding error, by which 0.29 a second for 100 s would come to 28.
-  const records = ((rate * intervalMs) / 1000) * (1 + 4 * Number.EPSILON);
-  return records >= 1 ? Math.floor(records) : Math.ceil((turn + 1) * records) - Math.ceil(turn * records);
-}
-
 function estimateOf({ rate }: Control, { estimator, initialRate = MAX_RATE, minRate }: Policy): Bound {
   if (rate === undefined || estimator === "fixed") return { rate: initialRate, by: "initialRate" };
   return rate > minRate ? { rate, by: "estimate" } : { rate: minRate, by: "minRate" };
 }
 
-function shardCapsOf(control: Control, { policy, estimators, shardCap }: Situation, shards: readonly Shard[]): Bound[] {
+/** What the estimator says that each shard can take. Nothing if it does not say, or fails. */
+function shardEstimatesOf(control: Control, { policy, estimators }: Situation, shards: readonly Shard[]): number[] {
+  if (control.estimator !== policy.estimator || control.state === undefined) return [];
+  try {
+    const { rate } = estimateOf(control, policy);
+    const rates = estimators.get(control.estimator)?.shardRates?.(control.state, shards, rate) ?? [];
+    return rates.every((each) => each >= 0) ? rates : [];
+  } catch {
+    return [];
+  }
+}
+
+function shardCapsOf(control: Control, situation: Situation, shards: readonly Shard[]): Bound[] {
+  const { policy, shardCap } = situation;
   const byPolicy = { rate: policy.maxRatePerShard ?? Infinity, by: "maxRatePerShard" };
-  const isCurrent = control.estimator === policy.estimator && control.state !== undefined;
-  const estimates = isCurrent
-    ? estimators.get(control.estimator)?.shardRates?.(control.state, shards, estimateOf(control, policy).rate)
-    : undefined;
+  const estimates = shardEstimatesOf(control, situation, shards);
   return shards.map((shard, index) => {
     const cap = shardCap ? lower(byPolicy, shardCap(shard)) : byPolicy;
-    const estimate = estimates?.[index];
+    const estimate = estimates[index];
     if (estimate === undefined) return cap;
     return lower(cap, { rate: Math.max(estimate, policy.minRatePerShard ?? 0), by: "estimate" });
   });
 }
 
+function divide(rate: number, shardCaps: Bound[], { policy, intervalMs, shards }: Situation, turn: number) {
+  const perBatch = (perSecond: number) => (Math.min(perSecond, MAX_RATE) * intervalMs) / 1000;
+  // A rate below one record a batch is met by granting one record on this share of the turns.
+  const often = wholePart(perBatch(rate)) > 0 ? 1 : perBatch(rate);
+  const grantedTurns = Math.ceil(turn * often);
+  const isGranted = Math.ceil((turn + 1) * often) > grantedTurns;
+  const records = isGranted ? wholePart(perBatch(rate) / often) : 0;
+
+  const caps = shardCaps.map((cap) => perBatch(cap.rate) / (often || 1)).map((cap) => wholePart(cap) || cap);
+  const maxRecords = shards.length === 0 ? records : Math.min(records, wholePart(sum(caps)));
+  const floor = wholePart(perBatch(policy.minRatePerShard ?? 0));
+  const shares = split({ records: maxRecords, shards, caps, floor, intervalMs, turn: grantedTurns });
+  return { maxRecords, shares: shares.values() };
+}
+
 export function allowance(control: Control, situation: Situation): Allowance {
   const { policy, intervalMs, shards } = situation;
-  const { turn } = control;
   const readable = shards.length === 0 ? [UNNAMED_SHARD] : shards.filter((shard) => !shard.state);
   const shardCaps = shardCapsOf(control, situation, readable);
   const shardFloor = policy.minRatePerShard ?? 0;
@@ -77,13 +94,7 @@ export function allowance(control: Control, situation: Situation): Allowance {
   if (shardCaps.length > 0) caps.push({ rate: sumBy(shardCaps, (cap) => cap.rate), by: shardCaps.reduce(lower).by });
   const { rate, by: limitedBy } = caps.reduce(lower, wanted);
 
-  const recordCaps = shardCaps.map((cap, index) =>
-    wholeRecords(Math.min(cap.rate, MAX_RATE), intervalMs, turn + index),
-  );
-  const records = wholeRecords(rate, intervalMs, turn);
-  const maxRecords = readable.length === 0 ? records : Math.min(records, sum(recordCaps));
-  const floor = Math.floor((shardFloor * intervalMs) / 1000);
-  const shares = split({ records: maxRecords, shards: readable, caps: recordCaps, floor, intervalMs, turn }).values();
+  const { maxRecords, shares } = divide(rate, shardCaps, { ...situation, shards: readable }, control.turn);
   const shardRecords = shards.map((shard) => (shard.state ? 0 : (shares.next().value ?? 0)));
   return { rate, maxRecords, limitedBy, shardRecords };
 }

@@ -1,18 +1,19 @@
 // Divides a batch among shards. Shares follow lag, and a quiet shard keeps enough for a burst on it to be seen.
 import type { Shard } from "../contract/report.ts";
-import { minBy, sum, sumBy } from "../numbers.ts";
+import { clamp, sum, sumBy, wholePart } from "../numbers.ts";
 import { waterFill } from "./water-fill.ts";
 
 /** The part of a batch that is spread evenly, whatever the lag. */
 const EVEN_PART = 0.01;
 /** An age becomes records at the pace at which its shard is read. Some of the mean pace keeps that from swinging. */
 const OWN_PACE = 0.88;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 export interface Split {
   /** Whole, and no more than the caps allow together. */
   records: number;
   shards: readonly Shard[];
-  /** Whole records, by shard. */
+  /** By shard: whole records, or a fraction below 1, which allows one record on that share of the turns. */
   caps: readonly number[];
   /** Whole records that each shard gets as far as `records` and its cap allow. */
   floor: number;
@@ -39,31 +40,55 @@ export function weightsOf(shards: readonly Shard[], records: number, intervalMs:
   return demands.map((demand) => ((1 - evenPart) * (demand ?? usual)) / (total || 1) + evenPart / shards.length);
 }
 
-/** Rounds each share up or down, keeping the sum. Every fraction is rounded up on some turn. */
-function roundInTurns(shares: number[], { records, caps, turn }: Split): number[] {
-  const smallest = minBy(shares, (share) => (share > 0 ? share : Infinity));
-  let carried = smallest < 1 ? ((turn + 0.5) * smallest) % 1 : 0.5;
-  let left = records - sumBy(shares, Math.floor);
-  return shares.map((share, index) => {
-    const whole = Math.floor(share);
-    carried += share - whole;
-    if (carried < 1 || left <= 0 || whole === caps[index]) return whole;
-    carried--;
-    left--;
-    return whole + 1;
+const greatestDivisor = (a: number, b: number): number => (b === 0 ? a : greatestDivisor(b, a % b));
+
+/**
+ * Where rounding starts on this turn, from 0 to 1. Its step takes equal shards round in order, and the golden ratio
+ * moves it about within each step, so that no fraction is too small to be reached.
+ */
+function startOf({ records, shards, turn }: Split): number {
+  const cell = greatestDivisor(records, shards.length);
+  const step = ((turn % shards.length) * (records % shards.length)) % shards.length;
+  return (step + cell * (((turn + 0.5) * GOLDEN_RATIO) % 1)) / shards.length;
+}
+
+/** Rounds each share up or down, as often as its fraction says. */
+function roundInTurns(shares: number[], batch: Split): number[] {
+  let carried = startOf(batch);
+  return shares.map((share) => {
+    carried = (carried % 1) + (share % 1);
+    return Math.floor(share) + Math.floor(carried);
   });
+}
+
+/** Where the floors do not all fit, the highest are cut first. */
+function floorsOf({ records, caps, floor }: Split): number[] {
+  const floors = caps.map((cap) => Math.floor(Math.min(cap, Math.max(1, floor))));
+  if (sum(floors) <= records) return floors;
+  const even = waterFill(
+    records,
+    floors.map((cap) => ({ weight: 1, floor: 0, cap })),
+  );
+  return even.map(wholePart);
 }
 
 export function split(batch: Split): number[] {
   const { records, shards, caps } = batch;
   if (records === 0) return shards.map(() => 0);
-  const floor = Math.max(1, batch.floor);
-  const floors = caps.map((cap) => Math.min(cap, floor));
-  const floorsFit = sumBy(floors, (each) => each) <= records;
+  const floors = floorsOf(batch);
   const vessels = weightsOf(shards, records, batch.intervalMs).map((weight, index) => ({
     weight,
-    floor: floorsFit ? (floors[index] ?? 0) : Math.min(floors[index] ?? 0, Math.floor(records / shards.length)),
+    floor: floors[index] ?? 0,
     cap: caps[index] ?? 0,
   }));
-  return roundInTurns(waterFill(records, vessels), batch);
+  const shares = roundInTurns(waterFill(records, vessels), batch);
+
+  // Floating-point error can leave a record over or short.
+  let left = records - sum(shares);
+  return vessels.map(({ floor, cap }, index) => {
+    const share = shares[index] ?? 0;
+    const corrected = clamp(share + left, floor, Math.ceil(cap));
+    left -= corrected - share;
+    return corrected;
+  });
 }
