@@ -1,7 +1,8 @@
 // Figures, tables and lists for a terminal.
-import Table from "cli-table3";
+import stringWidth from "string-width";
 import type { Finding } from "../shared/contract/status.ts";
 import { duration as durationInWords } from "../shared/health/words.ts";
+import { maxBy } from "../shared/numbers.ts";
 import { printable } from "./terminal.ts";
 
 type Figure = number | null | undefined;
@@ -13,24 +14,15 @@ export const amount = (value: Figure): string => (value == null ? "-" : (value <
 export const duration = (ms: Figure): string => (ms == null ? "-" : durationInWords(ms));
 export const moment = (time: number): string => `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 
-const BORDERS =
-  "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid";
-const chars = { ...Object.fromEntries(BORDERS.split(" ").map((border) => [border, ""])), middle: "  " };
-/** The library's time grows with the square of a table's length, so a long one is drawn in parts. */
-const ROWS_AT_ONCE = 100;
-
 export function table(rows: string[][]): string[] {
-  const cells = rows.map((row) => row.map(printable));
-  const widest = (cells[0] ?? []).map((_, column) =>
-    cells.reduce((most, { [column]: cell = "" }) => (cell.length > most.length ? cell : most), ""),
+  const cells = rows.map((row) => row.map(printable).map((text) => ({ text, width: stringWidth(text) })));
+  const widths = (cells[0] ?? []).map((_, column) => maxBy(cells, (row) => row[column]?.width ?? 0));
+  return cells.map((row) =>
+    row
+      .map(({ text, width }, column) => text + " ".repeat((widths[column] ?? width) - width))
+      .join("  ")
+      .trimEnd(),
   );
-  const lines: string[] = [];
-  for (let from = 0; from < cells.length; from += ROWS_AT_ONCE) {
-    const part = new Table({ chars, style: { "padding-left": 0, "padding-right": 0, head: [], border: [] } });
-    part.push(widest, ...cells.slice(from, from + ROWS_AT_ONCE));
-    lines.push(...part.toString().split("\n").slice(1));
-  }
-  return lines.map((line) => line.trimEnd());
 }
 
 /** Nothing if there are no lines. */

@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import { EXIT, Failure, failAt, failOnFile } from "../failure.ts";
 import type { DateOrder } from "../input/times.ts";
 import { examples, intervalOption, jsonOption, type Output } from "../options.ts";
-import { print, withProgress } from "../terminal.ts";
+import { print, printable, withProgress } from "../terminal.ts";
 
 const DECIMAL_MARKS = { point: ".", comma: "," } as const;
 
@@ -47,6 +47,7 @@ async function run(file: string, { interval, worker, until, html, decimal, dates
     await writeFile(html, await reportHtml(result))
       .catch(failOnFile)
       .catch((error) => failAt(html, error));
+    console.error(printable(`Wrote the report to ${html}`));
   }
   if (!result.recommendation) process.exitCode = EXIT.unknown;
 }
@@ -61,12 +62,13 @@ export const tune = new Command("tune")
   .addOption(new Option("--decimal <mark>", "settles what 1,234 means").choices(Object.keys(DECIMAL_MARKS)))
   .addOption(new Option("--dates <order>", "settles what 01/02/2026 means").choices(["dmy", "mdy"]))
   .addOption(jsonOption())
+  .addHelpText("after", "\nExits with 3 if the history is too short to recommend anything.")
   .addHelpText(
     "after",
     examples(
       "headgate tune batches.csv --html report.html",
       "headgate tune progress.jsonl --interval 10s",
-      "headgate tune batches.csv --json | jq .recommendation.policy | headgate policy set orders/billing --file -",
+      "headgate tune batches.csv --json | headgate policy set orders/billing --file -",
     ),
   )
   .action(run);

@@ -1,4 +1,5 @@
-import { Failure, failAt } from "../failure.ts";
+import stripJsonComments from "strip-json-comments";
+import { Failure } from "../failure.ts";
 import { MEBIBYTE } from "./text.ts";
 
 /** A value is parsed whole, which takes several times its size in memory. */
@@ -7,17 +8,43 @@ const MAX_VALUE_CHARACTERS = 128 * MEBIBYTE;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+const MAX_DEPTH = 64;
+
+const [QUOTE, BACKSLASH, OPEN_OBJECT, OPEN_LIST, CLOSE_OBJECT, CLOSE_LIST] = Buffer.from('"\\{[}]');
+
+/** Checked before parsing, for which a long run of brackets takes gigabytes. */
+function isTooDeep(text: string): boolean {
+  let depth = 0;
+  let isInString = false;
+  for (let index = 0; index < text.length && depth <= MAX_DEPTH; index++) {
+    const code = text.charCodeAt(index);
+    if (code === QUOTE) isInString = !isInString;
+    else if (isInString) index += code === BACKSLASH ? 1 : 0;
+    else if (code === OPEN_OBJECT || code === OPEN_LIST) depth++;
+    else if (code === CLOSE_OBJECT || code === CLOSE_LIST) depth--;
+  }
+  return depth > MAX_DEPTH;
+}
+
 /** `firstLine` is where `text` starts in its file. */
-export function parseJson(text: string, firstLine = 1): unknown {
+function parseJson(text: string, firstLine: number): unknown {
+  if (isTooDeep(text)) throw new Failure(`line ${firstLine}: JSON nests over ${MAX_DEPTH} deep`);
   try {
     return JSON.parse(text);
   } catch (error) {
     const { message } = error as SyntaxError;
-    const [, cause = message, position = 0] = /^(.*?)(?: in JSON)? at position (\d+)/s.exec(message) ?? [];
+    // Where V8 gives no position, it quotes the text around the mistake.
+    const [, cause = message, position] = /^(.*?)(?: in JSON)? at position (\d+)/s.exec(message) ?? [];
     const line = firstLine + text.slice(0, Number(position)).trimEnd().split("\n").length - 1;
-    return failAt(`line ${line}`, new Failure(`is not valid JSON (${cause})`));
+    const isExact = position !== undefined || !text.trim().includes("\n");
+    const reason = cause.replace(" is not valid JSON", "").replace(/\s+/g, " ");
+    throw new Failure(`${isExact ? "line" : "the value from line"} ${line}: is not valid JSON (${reason})`);
   }
 }
+
+/** JSON as people type it, with comments and trailing commas. */
+export const parseTypedJson = (text: string): unknown =>
+  parseJson(stripJsonComments(text, { trailingCommas: true }), 1);
 
 /** Calls `take` with each value of a file that holds one to a line, or one or more indented over many lines. */
 export async function eachJsonValue(chunks: AsyncIterable<string>, take: (value: unknown, line: number) => void) {

@@ -12,9 +12,10 @@ const withPoint = (text: string) => (WITH_POINT.test(text) ? Number(text.replace
 
 /** What the text means under each decimal mark, if anything. */
 function readingsOf(text: string, isWhole: boolean): Record<DecimalMark, number | undefined> {
-  const plain = text.length > MAX_LENGTH ? "" : text.replace(SPACED_THOUSANDS, "").replace("−", "-");
+  const plain = text.length > MAX_LENGTH ? "" : text.normalize("NFKC").replace(SPACED_THOUSANDS, "").replace("−", "-");
   const swapped = plain.replace(/[.,]/g, (mark) => (mark === "." ? "," : "."));
-  const fitting = (value: number | undefined) => (!isWhole || Number.isInteger(value) ? value : undefined);
+  const fitting = (value: number | undefined) =>
+    (isWhole ? Number.isInteger : Number.isFinite)(value) ? value : undefined;
   return { ".": fitting(withPoint(plain)), ",": fitting(withPoint(swapped)) };
 }
 

@@ -1,11 +1,12 @@
 // The one place where a user's file becomes text.
 import { createReadStream } from "node:fs";
-import chardet from "chardet";
-import iconv from "iconv-lite";
+import { stat } from "node:fs/promises";
+import { pipeline } from "node:stream";
+import { DecodeStream } from "encoding-sniffer";
 import { Failure, failOnFile } from "../failure.ts";
 
 export const MEBIBYTE = 1024 * 1024;
-const HEAD_BYTES = 64 * 1024;
+const HEAD_CHARACTERS = 64 * 1024;
 
 export interface Text {
   /** The start of the text, by which to tell its format. */
@@ -16,45 +17,40 @@ export interface Text {
 
 export const nameOf = (file: string): string => (file === "-" ? "standard input" : file);
 
-async function* bytesOf(file: string, maxBytes: number): AsyncGenerator<Buffer> {
+async function* chunksOf(file: string, maxBytes: number): AsyncGenerator<string> {
+  const refuseOver = (size: number) => {
+    if (size > maxBytes) throw new Failure(`is over the limit of ${maxBytes / MEBIBYTE} MiB`);
+  };
   let size = 0;
-  let pending: Buffer[] = [];
+  let pending = "";
   try {
-    for await (const bytes of file === "-" ? process.stdin : createReadStream(file)) {
-      size += bytes.length;
-      if (size > maxBytes) throw new Failure(`is over the limit of ${maxBytes / MEBIBYTE} MiB`);
-      pending.push(bytes);
-      // A pipe may deliver a line at a time, which is too little to tell an encoding by.
-      if (size < HEAD_BYTES) continue;
-      yield Buffer.concat(pending);
-      pending = [];
+    if (file !== "-") refuseOver((await stat(file)).size);
+    const bytes = file === "-" ? process.stdin : createReadStream(file);
+    // The loop meets any error, so the callback has nothing to do.
+    for await (const text of pipeline(bytes, new DecodeStream({ defaultEncoding: "utf-8" }), () => {})) {
+      size += text.length;
+      refuseOver(size);
+      pending += text;
+      // A pipe may deliver too little to tell a format by, and a chunk may end within a CRLF.
+      if (size < HEAD_CHARACTERS || text.endsWith("\r")) continue;
+      yield pending.replace(/\r\n?/g, "\n");
+      pending = "";
     }
   } catch (error) {
     failOnFile(error);
   }
-  yield Buffer.concat(pending);
+  yield `${pending.replace(/\r\n?/g, "\n")}\n`;
 }
 
-async function* decoded(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: ReturnType<typeof iconv.getDecoder> | undefined;
-  let endedInReturn = false;
-  for await (const bytes of chunks) {
-    const encoding = decoder ? "" : (chardet.detect(bytes) ?? "");
-    decoder ??= iconv.getDecoder(iconv.encodingExists(encoding) && encoding !== "ASCII" ? encoding : "utf8");
-    const text = decoder.write(bytes);
-    yield (endedInReturn ? text.replace(/^\n/, "") : text).replace(/\r\n?/g, "\n");
-    endedInReturn = text.endsWith("\r");
-  }
-  yield `${decoder?.end() ?? ""}\n`;
-}
-
-/** Reads a file, or standard input for "-", in whatever encoding it was saved. */
+/** Reads a file, or standard input for "-": UTF-8, or UTF-16 with a byte order mark. */
 export async function openText(file: string, maxBytes: number): Promise<Text> {
-  const rest = decoded(bytesOf(file, maxBytes));
+  const rest = chunksOf(file, maxBytes);
   const head: string = (await rest.next()).value ?? "";
-  if (head.includes("\0")) {
+  const nulAt = head.indexOf("\0");
+  if (nulAt >= 0) {
     await rest.return(undefined);
-    throw new Failure("is not text. Save a workbook as CSV, and unpack an archive first");
+    const line = head.slice(0, nulAt).split("\n").length;
+    throw new Failure(`line ${line}: is not text. Save a workbook as CSV UTF-8, and unpack an archive first`);
   }
   async function* chunks() {
     yield head;

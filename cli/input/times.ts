@@ -39,6 +39,16 @@ export function epochMsOf(count: number): number {
   return Math.round(count > 1e6 ? count * SECOND_MS : SPREADSHEET_EPOCH + count * DAY_MS);
 }
 
+const notATime = (text: string) => new Failure(`${quoted(text)} is not a date and time, such as 2026-03-31 14:05:09`);
+
+function countedTime(text: string): number {
+  if (/^\d[.,]\d{0,8}e\+?\d+$/i.test(text)) {
+    throw new Failure(`${quoted(text)} was rounded by a spreadsheet. Format the column as a number and save it again`);
+  }
+  // A time has too many digits for a lone mark to be a separator of thousands.
+  return epochMsOf(numberOf(text, text.includes(",") ? "," : "."));
+}
+
 /** A function from text to epoch milliseconds. It remembers the last date, since reading one is slow. */
 export function timeReader(order: DateOrder | undefined): (text: string) => number {
   let last = { date: "", midnight: 0 };
@@ -52,27 +62,18 @@ export function timeReader(order: DateOrder | undefined): (text: string) => numb
   }
 
   return (text) => {
-    if (/^\d{13}$/.test(text)) return Number(text);
-    if (/^\d[.,]\d{0,8}e\+?\d+$/i.test(text)) {
-      throw new Failure(
-        `${quoted(text)} was rounded by a spreadsheet. Format the column as a number and save it again`,
-      );
-    }
-    if (/^\d[\d\s.,'’_]*(e\+?\d+)?$/i.test(text) && !dateOrderIn(text)) {
-      // A time has too many digits for a lone mark to be a separator of thousands.
-      return epochMsOf(numberOf(text, text.includes(",") ? "," : "."));
-    }
+    if (!text.includes(":") && /^\d[\d\s.,'’_]*(e\+?\d+)?$/i.test(text) && !dateOrderIn(text)) return countedTime(text);
     const match = text.length > MAX_LENGTH ? null : DATE_AND_TIME.exec(text);
-    const [, date = "", hour, minute, second = "0", half, sign, zoneHours = 0, zoneMinutes = 0] = match ?? [];
-    if (match && date !== last.date) last = { date, midnight: dayOf(date, text) };
+    if (!match) throw notATime(text);
+    const { 1: date = "", 2: hour, 3: minute, 4: second = "0", 5: half } = match;
+    const { 6: sign, 7: zoneHours = 0, 8: zoneMinutes = 0 } = match;
+    if (date !== last.date) last = { date, midnight: dayOf(date, text) };
     const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hour);
     const seconds = Number(second.replace(",", "."));
     const zoneMs = (sign === "-" ? -1 : 1) * (Number(zoneHours) * HOUR_MS + Number(zoneMinutes) * MINUTE_MS);
     const time =
       last.midnight + hours * HOUR_MS + Number(minute) * MINUTE_MS + Math.round(seconds * SECOND_MS) - zoneMs;
-    if (Number.isNaN(time) || hours > 23 || Number(minute) > 59 || seconds >= 61) {
-      throw new Failure(`${quoted(text)} is not a date and time, such as 2026-03-31 14:05:09`);
-    }
+    if (Number.isNaN(time) || hours > 23 || Number(minute) > 59 || seconds >= 61) throw notATime(text);
     return time;
   };
 }

@@ -20,6 +20,7 @@ export async function withService<T>(connection: Connection, calls: (client: Cli
     return await calls(clientAt(connection));
   } catch (error) {
     if (!(error instanceof HeadgateError)) throw error;
+    if (error.problem?.status === 400) throw new Failure(error.problem.detail);
     const isLocal = error.status === undefined && connection.url.startsWith("http:");
     const hint = isLocal ? '. Start it with "headgate serve", or give --url.' : "";
     throw new Failure(error.message.replace(/\s+/g, " ") + hint, error.isOutage ? EXIT.unreachable : EXIT.refused);

@@ -1,22 +1,20 @@
 // What `policy set` is told to change. Whether a field and its value are allowed is for the service to say.
 import { Failure, failAt, quoted } from "../failure.ts";
-import { isObject, parseJson } from "../input/json.ts";
+import { isObject, parseTypedJson } from "../input/json.ts";
 import { durationOf, numberOf } from "../input/numbers.ts";
 import { nameOf, readText } from "../input/text.ts";
 
 type Fields = Record<string, unknown>;
 
-/** A policy nests four deep, in a recurring window. */
-const MAX_DEPTH = 10;
-
-const isTooDeep = (value: unknown, depth = 0): boolean =>
-  typeof value === "object" &&
-  value !== null &&
-  (depth > MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1)));
+/** JSON would send such a number as null, which removes the field. */
+const hasInfinity = (value: unknown): boolean =>
+  typeof value === "object" && value !== null
+    ? Object.values(value).some(hasInfinity)
+    : value === Infinity || value === -Infinity;
 
 function jsonIn(text: string): unknown {
-  const value = parseJson(text);
-  if (isTooDeep(value)) throw new Failure("nests deeper than any policy");
+  const value = parseTypedJson(text);
+  if (hasInfinity(value)) throw new Failure("holds a number that is too large");
   return value;
 }
 
@@ -24,8 +22,10 @@ function policyIn(text: string): Fields {
   if (text.trim() === "") throw new Failure("is empty");
   const value = jsonIn(text);
   if (!isObject(value)) throw new Failure('must hold a JSON object, such as {"maxRatePerWorker": 500}');
-  // As `policy get --json` and `policy import --json` print it.
-  return [value.overrides, value.policy].find(isObject) ?? value;
+  // As `policy get`, `policy import` and `tune` print it with --json.
+  if ("caveats" in value && !isObject(value.recommendation)) throw new Failure("holds no recommendation");
+  const recommended = isObject(value.recommendation) && value.recommendation.policy;
+  return [value.overrides, value.policy, recommended].find(isObject) ?? value;
 }
 
 const NAMES = ["estimator", "budget"];

@@ -47,12 +47,13 @@ export interface ImportOptions extends Connection, Output {
   apply?: string;
 }
 
-function describeImport({ policy, origins, traps, unrelated }: Import, appliedTo?: string): string[] {
+function describeImport({ policy, origins, uncapped, traps, unrelated }: Import, appliedTo?: string): string[] {
   const fields = fieldsOf(policy).map(([field, value]) => [field, valueText(value), origins[field] ?? "--interval"]);
   return [
     ...(fields.length > 0
       ? table([["FIELD", "VALUE", "FROM"], ...fields])
       : ["Nothing here sets a field of the policy."]),
+    ...section("No cap", uncapped),
     ...section("Traps", bullets(traps.map(({ key, message }) => `${key}: ${message}`))),
     ...section("No bearing on rate control", unrelated),
     "",
@@ -67,6 +68,7 @@ export async function importPolicy(file: string, options: ImportOptions): Promis
   const imported = await readText(file)
     .then((text) => importSettings(text, { batchIntervalMs: interval, source }))
     .catch((error) => failAt(nameOf(file), error));
-  if (apply) await withGroup(apply, options, (group) => group.patchPolicy(imported.policy));
+  const removals = Object.fromEntries(imported.uncapped.map((field) => [field, null]));
+  if (apply) await withGroup(apply, options, (group) => group.patchPolicy({ ...removals, ...imported.policy }));
   print(imported, options, () => describeImport(imported, apply));
 }

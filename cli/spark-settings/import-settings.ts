@@ -11,6 +11,8 @@ export interface Import {
   policy: Settings;
   /** The key that each of the policy's fields came from. */
   origins: Record<string, string>;
+  /** Caps that the file turns off. Applying the policy removes them. */
+  uncapped: string[];
   traps: Trap[];
   /** Keys that have no bearing on rate control. Their values may be secrets, and are never shown. */
   unrelated: string[];
@@ -19,9 +21,11 @@ export interface Import {
 /** Long.MaxValue, Spark's own default for a maximum, is no cap either. */
 const limit = (value = 0) => (value > 0 && value <= Number.MAX_SAFE_INTEGER ? value : undefined);
 
+const CAPS: Name[] = ["maxRate", "maxRatePerPartition", "maxOffsetsPerTrigger"];
+
 function fieldsOf(values: Values, { batchIntervalMs }: Job): [field: string, from: Name, value: unknown][] {
   const { enabled, blockInterval = DEFAULT_BLOCK_MS, blockQueueSize, minRatePerPartition } = values;
-  const isCapped = limit(values.maxRate) ?? limit(values.maxRatePerPartition);
+  const isCapped = limit(values.maxRate) ?? limit(values.maxRatePerPartition) ?? limit(values.initialRate);
   const perSecond = batchIntervalMs && minRatePerPartition && (minRatePerPartition * SECOND_MS) / batchIntervalMs;
   const queued = batchIntervalMs && blockQueueSize && Math.ceil((blockQueueSize * blockInterval) / batchIntervalMs);
   return [
@@ -61,12 +65,14 @@ export function importSettings(text: string, given: Job = {}): Import {
 
   const policy: Record<string, unknown> = job.batchIntervalMs ? { batchIntervalMs: job.batchIntervalMs } : {};
   const origins: Import["origins"] = {};
+  const uncapped: string[] = [];
   for (const [field, from, value] of fieldsOf(active, job)) {
+    if (value === undefined && CAPS.includes(from) && from in active) uncapped.push(field);
     if (value === undefined) continue;
     const [outer = field, inner] = field.split(".");
     policy[outer] = inner ? Object.assign(policy[outer] ?? {}, { [inner]: value }) : value;
     origins[field] = keyOf(from);
   }
   for (const [name, why] of inert) traps.push({ key: keyOf(name), message: `${why} It is left out.` });
-  return { policy: checked(policy, origins), origins, traps: [...trapsOf(active, job), ...traps], unrelated };
+  return { policy: checked(policy, origins), origins, uncapped, traps: [...trapsOf(active, job), ...traps], unrelated };
 }

@@ -9,7 +9,7 @@ function flag(text: string): boolean {
 }
 
 const whole = (text: string) => numberOf(text, ".", true);
-const number = (text: string) => numberOf(text, /^\d+\.\d+$/.test(text) ? "." : undefined);
+const number = (text: string) => numberOf(text, ".");
 const time = (text: string) => durationOf(text, ".", 1);
 
 const STREAMING = "spark.streaming.";
@@ -55,6 +55,22 @@ const nameFor = (key: string) =>
 
 const LOOKS_RELEVANT = /backpressure|maxrate|minrate|initialrate|ratePerPartition|blockinterval/i;
 
+/** What Spark's own parsers take. */
+const SPARK_FORMS = new Map<unknown, RegExp>([
+  [whole, /^[+-]?\d+$/],
+  [number, /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i],
+  [time, /^-?\d+(us|ms|s|m|min|h|d)?$/i],
+]);
+
+function readValue({ key, value, place }: Setting, name: Name) {
+  try {
+    if (value.includes("$")) throw new Failure(`${quoted(value)} is a variable. Put its value in its place`);
+    return KEYS[name][1](value);
+  } catch (error) {
+    return failAt(`${place}: ${key}`, error);
+  }
+}
+
 function trapsIn({ key, value, literal, place }: Setting, name: Name, earlier?: Setting): string[] {
   const traps: string[] = [];
   if (!isOption(name) && key !== keyOf(name)) traps.push(`Spark ignores this key. It is spelled ${keyOf(name)}.`);
@@ -79,17 +95,23 @@ export function recognize(settings: Setting[]): { values: Values; unrelated: str
       traps.push(...trapsIn(setting, name, known.get(name)).map((message) => ({ key, message })));
       known.set(name, setting);
     } else if (LOOKS_RELEVANT.test(key)) {
-      traps.push({ key, message: "Spark has no such setting, so it does nothing. Check the spelling." });
+      traps.push({
+        key,
+        message: "Spark has no such setting, so it does nothing unless the job reads it. Check the spelling.",
+      });
     } else if (key.includes(".")) {
       unrelated.add(key);
     }
   }
-  const values = Array.from(known, ([name, { key, value, place }]) => {
-    try {
-      return [name, KEYS[name][1](value)];
-    } catch (error) {
-      return failAt(`${place}: ${key}`, error);
+  const values = Array.from(known, ([name, setting]) => {
+    const value = readValue(setting, name);
+    if (SPARK_FORMS.get(KEYS[name][1])?.test(setting.value) === false) {
+      traps.push({
+        key: setting.key,
+        message: `Spark fails on ${quoted(setting.value)}. It is read here as ${value}.`,
+      });
     }
+    return [name, value];
   });
   return { values: Object.fromEntries(values), unrelated: [...unrelated], traps };
 }

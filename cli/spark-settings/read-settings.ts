@@ -2,7 +2,7 @@
 import { Properties } from "properties-file/parser";
 import { parse as parseShell } from "shell-quote";
 import { Failure } from "../failure.ts";
-import { isObject, parseJson } from "../input/json.ts";
+import { isObject, parseTypedJson } from "../input/json.ts";
 
 export interface Setting {
   key: string;
@@ -52,8 +52,9 @@ function propertyOf(key: string, written: string, place: string): Setting {
 }
 
 function jsonSettings(text: string): Setting[] {
-  const object = parseJson(text);
-  return Object.entries(isObject(object) ? object : {}).map(([key, value]) => {
+  const object = parseTypedJson(text);
+  return Object.entries(isObject(object) ? object : {}).flatMap(([key, value]) => {
+    if (value === null) return [];
     if (typeof value === "object") throw new Failure("holds nested JSON. Give just the object with Spark's settings");
     return { key, value: String(value).trim(), place: "JSON" };
   });
@@ -61,7 +62,7 @@ function jsonSettings(text: string): Setting[] {
 
 /** In the file's order, repeats too. */
 export function readSettings(text: string): Setting[] {
-  if (text.trimStart().startsWith("{")) return jsonSettings(text);
+  if (/^\s*(\/\/.*\n\s*)*\{/.test(text)) return jsonSettings(text);
   // Spaces that come from copying out of a web page, and those after the backslash that continues a line.
   const plain = text.replace(/[\u00a0\u202f\u200b]/g, " ").replace(/\\[ \t]+\n/g, "\\\n");
   const tooLong = plain.split("\n").findIndex((line) => line.length > MAX_LINE_LENGTH);

@@ -43,7 +43,10 @@ export function inertSettings(values: Values, { source }: Job): Map<Name, string
     add(own.names, `Only ${own.called} obeys it, and this job reads through ${actual.called} (if not, give --source).`);
   }
   if (source === "structured") add(["enabled", ...ESTIMATOR], "Structured Streaming has no backpressure.");
-  if (!values.enabled) add(ESTIMATOR, "It belongs to backpressure, which is not enabled.");
+  if (!values.enabled) {
+    const unused = ESTIMATOR.filter((name) => name !== "initialRate" || source !== "receiver");
+    add(unused, "It belongs to backpressure, which is not enabled.");
+  }
   return inert;
 }
 
@@ -52,10 +55,10 @@ type Rule = (values: Values, job: Job) => string | false | undefined;
 const RULES: [Name, Rule][] = [
   [
     "enabled",
-    ({ enabled, maxRate = 0, maxRatePerPartition = 0 }, { source }) =>
+    ({ enabled, initialRate = 0, maxRate = 0, maxRatePerPartition = 0 }, { source }) =>
       !enabled &&
       source !== "structured" &&
-      (maxRate > 0 || maxRatePerPartition > 0
+      (Math.max(initialRate, maxRate, maxRatePerPartition) > 0
         ? "Backpressure is never enabled, so Spark reads at the cap however slow the job is. So does the fixed estimator."
         : "Backpressure is never enabled and nothing caps the rate. Headgate has no unlimited mode, and keeps its default estimator."),
   ],
@@ -65,6 +68,13 @@ const RULES: [Name, Rule][] = [
       enabled &&
       Math.max(initialRate, maxRate, maxRatePerPartition) <= 0 &&
       "Without it or a cap, Spark's first batch takes the whole backlog. Headgate starts at its default initialRate.",
+  ],
+  [
+    "initialRate",
+    ({ enabled, initialRate = 0 }) =>
+      !enabled &&
+      initialRate > 0 &&
+      "A receiver starts at this rate even without backpressure, and then never leaves it.",
   ],
   [
     "rateEstimator",

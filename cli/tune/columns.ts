@@ -49,9 +49,16 @@ for (const [field, [kind, names]] of Object.entries(FIELDS) as [Field, [Kind, st
 }
 
 const MAX_NAME_LENGTH = 100;
-const NAME_AND_UNIT = /^(.+?)(?:in)?(milliseconds|millis|msec|ms|seconds|secs?|s|minutes|mins?|us|ns|utc)$/;
+const NAME_AND_UNIT =
+  /^(.+?)(?:in)?((?:milli|micro|nano)?seconds|millis|micros|nanos|m?secs?|[mun]?s|minutes|mins?|hours|utc)$/;
 
-const plainName = (name: string) => (name.length > MAX_NAME_LENGTH ? "" : name.toLowerCase().replace(/[^a-z0-9]/g, ""));
+/** A micro sign, even one that its file's encoding garbled, must not vanish and leave seconds. */
+const plainName = (name: string) =>
+  name
+    .slice(0, MAX_NAME_LENGTH)
+    .toLowerCase()
+    .replace(/[µμ\ufffd](?=s)/, "u")
+    .replace(/[^a-z0-9]/g, "");
 
 function meaningOf(name: string) {
   const plain = plainName(name);

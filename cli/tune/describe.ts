@@ -33,6 +33,6 @@ export function describeResult({ history, cost, findings, comparison, recommenda
     ...section("Recommendation", bullets(recommendation?.reasons ?? [])),
     ...section("Policy", recommendation ? [JSON.stringify(recommendation.policy)] : []),
     ...section("Spark settings", table(Object.entries(recommendation?.spark ?? {}))),
-    ...section("What the data cannot tell", bullets(caveats)),
+    ...section("Caveats", bullets(caveats)),
   ];
 }

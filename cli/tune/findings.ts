@@ -9,7 +9,10 @@ const SEVERITIES = ["critical", "warning", "info"];
 const JUDGEMENTS = 2000;
 
 /** Each kind of finding once: the last time that it was at its worst. */
-export function findingsIn(batches: Past[]): { findings: TuneResult["findings"]; wasJudged: boolean } {
+export function findingsIn(
+  batches: Past[],
+  onProgress: (done: number) => void,
+): { findings: TuneResult["findings"]; wasJudged: boolean } {
   const replay = createReplay({ mode: "observe" });
   const spacing = Math.ceil(batches.length / JUDGEMENTS);
   const worst = new Map<string, TuneResult["findings"][number]>();
@@ -23,6 +26,7 @@ export function findingsIn(batches: Past[]): { findings: TuneResult["findings"];
     const isDue = at - last.at >= MINUTE_MS && index - last.index >= spacing;
     if (!isDue && index < batches.length - 1) return;
     last = { at, index };
+    onProgress(index + 1);
     const { health, findings } = replay.statusAt(at);
     wasJudged ||= health !== "unknown";
     for (const finding of findings) {

@@ -3,7 +3,7 @@ import { sumBy } from "../../shared/numbers.ts";
 import type { Scenario } from "../../shared/simulation/scenario.ts";
 import { MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
 import { type History, type Past, readTimeOf } from "./history.ts";
-import { type Lesson, type Profile, timeOf } from "./learn-cost.ts";
+import { type Profile, timeOf } from "./profile.ts";
 
 /** Records that arrived since the batch before: those that were read, and any by which lag grew. */
 function arrivedFor(batch: Past, last: Past | undefined): number {
@@ -55,9 +55,9 @@ const MAX_REPLAYED_INTERVALS = 3000;
 const SMOOTHING = 2;
 
 /** The newest part of the history, for the simulator. The recorded swings in speed are its only noise. */
-export function scenarioOf({ consumer }: History, lessons: Lesson[], profile: Profile, intervalMs: number): Scenario {
-  const steps = lessons.map(({ batch }, index) => {
-    const last = lessons[index - 1]?.batch;
+export function scenarioOf({ consumer }: History, batches: Past[], profile: Profile, intervalMs: number): Scenario {
+  const steps = batches.map((batch, index) => {
+    const last = batches[index - 1];
     const longestMs = MAX_IDLE_INTERVALS * batch.batchIntervalMs + (last?.processingMs ?? 0);
     const ms = Math.min(gapBefore(batch, last), longestMs);
     return { batch, ms, arrived: arrivedFor(batch, last), slowdown: profile.slowdowns[index] ?? 1 };

@@ -26,6 +26,7 @@ function notationOf({ sample, delimiter }: Layout, columns: Column[]): Notation 
   return { ...notation, decimal: notation.decimal ?? (delimiter === "," ? "." : undefined) };
 }
 
+const RULE = /^[-=+:\s]+$/;
 const SUMMARY = /^((grand |sub)?totals?|sum|average|avg|mean|median|min|max|count)\b:?$/i;
 
 export async function readCsv({ head, chunks }: Text, given: Notation, sink: Sink): Promise<void> {
@@ -39,13 +40,17 @@ export async function readCsv({ head, chunks }: Text, given: Notation, sink: Sin
     { decimal: given.decimal ?? found.decimal, dates: given.dates ?? found.dates },
     sink,
   );
+  const workerIndex = columns.find(({ field }) => field === "worker")?.index ?? -1;
   const isRepeatedHeader = (cells: string[]) => columns.every(({ index, name }) => cells[index]?.trim() === name);
 
   await eachCsvRow(chunks, layout, (cells, number) => {
     const filled = cells.filter((cell) => cell.trim() !== "");
-    const first = filled[0]?.trim() ?? "#";
-    if (/^#(?!n\/a)/i.test(first) || /^[-=+:\s]+$/.test(filled.join("")) || isRepeatedHeader(cells)) return;
-    const isNote = filled.length === 1 || SUMMARY.test(first);
+    const first = filled[0]?.trim() ?? "";
+    if (filled.every((cell) => RULE.test(cell)) || isRepeatedHeader(cells)) return;
+    // A name or a label may be any text. Only in place of a figure does "#" or "Total" make the row a note.
+    const startsWithFigure = columns.some(({ index, kind }) => kind !== "text" && cells[index] === filled[0]);
+    const isComment = first.startsWith("#") && (startsWithFigure || filled.length < columns.length);
+    const isNote = filled.length === 1 || isComment || (SUMMARY.test(first) && cells[workerIndex] !== filled[0]);
     try {
       if (!isNote && cells.slice(header.length).some((cell) => cell.trim() !== "")) {
         throw new Failure(`has ${cells.length} cells, and the header ${header.length}`);

@@ -1,4 +1,6 @@
 // Reports, pages of our history, lists from Spark's REST API, and Spark's progress events.
+import { LRUCache } from "lru-cache";
+import * as z from "zod";
 import { lagOf } from "../../shared/contract/lag.ts";
 import { parse } from "../../shared/contract/problem.ts";
 import { reportSchema } from "../../shared/contract/report.ts";
@@ -9,16 +11,17 @@ import type { Text } from "../input/text.ts";
 import { columnsOf, missingFields } from "./columns.ts";
 import { type Notation, type Row, rowReader, type Sink } from "./rows.ts";
 
-const detailSchema = reportSchema.pick({ shards: true, stages: true });
+const detailSchema = z.compile(reportSchema.pick({ shards: true, stages: true }));
+const eventSchema = z.compile(sparkProgressSchema);
 
 function detailOf({ shards, stages }: { shards?: unknown; stages?: unknown }): Partial<Row> {
   if (shards == null && stages == null) return {};
   const detail = parse(detailSchema, { shards: shards ?? undefined, stages: stages ?? undefined });
-  return { ...detail, ...lagOf(detail.shards ?? []) };
+  return Object.assign(detail, lagOf(detail.shards ?? []));
 }
 
 function progressRow(event: unknown): Row {
-  const progress = parse(sparkProgressSchema, event);
+  const progress = parse(eventSchema, event);
   const { shards, completedAt, records, processingMs, checkpointMs } = batchOf(progress);
   return {
     completedAt,
@@ -26,7 +29,7 @@ function progressRow(event: unknown): Row {
     processingMs,
     checkpointMs,
     schedulingDelayMs: 0,
-    worker: progress.name ?? undefined,
+    worker: progress.name ?? progress.id,
     sinceLastTriggerMs: sinceLastTriggerMs(progress),
     ...detailOf({ shards }),
   };
@@ -35,21 +38,29 @@ function progressRow(event: unknown): Row {
 /** Files hold few layouts of fields. One that holds more is read all the same, only more slowly. */
 const MAX_LAYOUTS = 100;
 
+interface Reader {
+  names: string[];
+  /** Missing where such an object is no batch. */
+  read?: ReturnType<typeof rowReader>;
+}
+
 export async function readJson({ chunks }: Text, notation: Notation, sink: Sink): Promise<void> {
-  const readers = new Map<string, ReturnType<typeof rowReader> | undefined>();
+  const readerFor = (names: string[]) =>
+    missingFields(names).length === 0
+      ? rowReader(columnsOf(names), { ...notation, decimal: notation.decimal ?? "." }, sink)
+      : undefined;
+  const readers = new LRUCache<string, Reader>({ max: MAX_LAYOUTS });
+  let last: Reader = { names: [] };
 
   function plainRow(object: Record<string, unknown>): Row | undefined {
     const names = Object.keys(object);
-    const layout = names.join("\n");
-    if (!readers.has(layout)) {
-      if (readers.size === MAX_LAYOUTS) readers.clear();
-      const isBatch = missingFields(names).length === 0;
-      readers.set(
-        layout,
-        isBatch ? rowReader(columnsOf(names), { ...notation, decimal: notation.decimal ?? "." }, sink) : undefined,
-      );
+    // Nearly every row has the fields of the one before.
+    if (names.length !== last.names.length || names.some((name, index) => name !== last.names[index])) {
+      const layout = JSON.stringify(names);
+      last = readers.get(layout) ?? { names, read: readerFor(names) };
+      readers.set(layout, last);
     }
-    const row = readers.get(layout)?.(Object.values(object));
+    const row = last.read?.(Object.values(object));
     return row && Object.assign(row, detailOf(object));
   }
 

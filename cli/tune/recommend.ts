@@ -5,7 +5,7 @@ import { amount, duration } from "../layout.ts";
 import { keyOf } from "../spark-settings/keys.ts";
 import { type Comparison, pidWins } from "./compare.ts";
 import type { History } from "./history.ts";
-import type { Profile } from "./learn-cost.ts";
+import type { Profile } from "./profile.ts";
 import type { TuneResult } from "./result.ts";
 import { capacityOf, FILL, type Sizing } from "./sizing.ts";
 
@@ -80,7 +80,7 @@ export function recommend(grounds: Grounds): NonNullable<TuneResult["recommendat
     isPid && "With these gains and this cap, pid did better than adaptive on this load.",
     `The initial rate of ${amount(initialRate)} is for a cold start, and is set by the slowest batches.`,
     history.isStructuredStreaming
-      ? "A query reads maxOffsetsPerTrigger only at its start, so restart it. Its limits from Headgate are advice."
+      ? `maxOffsetsPerTrigger allows ${amount(maxRate)} a second, which fits the interval at the usual speed. A query reads it only at its start, so restart it. Its limits from Headgate are advice.`
       : `Spark's settings are those of "tuned pid", with a cap of ${amount(maxRate)} a second in all.`,
     keyOf("maxRate") in spark &&
       "For a direct Kafka stream, divide that cap by the partitions and set it as kafka.maxRatePerPartition.",

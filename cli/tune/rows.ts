@@ -14,15 +14,18 @@ export interface Notation {
   dates?: DateOrder;
 }
 
-const rowSchema = z.object({
-  ...batchTotalsSchema.omit({ bytes: true }).shape,
-  completedAt: instant.optional(),
-  readAt: instant.optional(),
-  batchIntervalMs: intervalMs.optional(),
-  lagRecords: shardSchema.shape.lagRecords,
-  lagMs: shardSchema.shape.lagMs,
-  worker: workerId.optional(),
-});
+// Compiled, since it runs for each of a million rows.
+const rowSchema = z.compile(
+  z.object({
+    ...batchTotalsSchema.omit({ bytes: true }).shape,
+    completedAt: instant.optional(),
+    readAt: instant.optional(),
+    batchIntervalMs: intervalMs.optional(),
+    lagRecords: shardSchema.shape.lagRecords,
+    lagMs: shardSchema.shape.lagMs,
+    worker: workerId.optional(),
+  }),
+);
 
 /** One batch, as the file has it. */
 export interface Row extends z.output<typeof rowSchema> {
@@ -40,11 +43,14 @@ export interface Sink {
   assume(assumption: string): void;
 }
 
-export const isBlank = (cell: unknown): boolean =>
+const isBlank = (cell: unknown): boolean =>
   cell == null || (typeof cell === "string" && /^\s*(?:(?:[-–—]|#?n\/?a|nan|null|none|\\N)\s*)?$/i.test(cell));
 
 /** Without the padding, quotes or `="…"` that keep a spreadsheet from changing it. */
-export const bare = (cell: string): string => cell.trim().replace(/^=?"(.*)"$|^'(.*?)'?$/, "$1$2");
+export function bare(cell: string): string {
+  const text = cell.trim();
+  return /^["'=]/.test(text) ? text.replace(/^=?"(.*)"$|^'(.*?)'?$/, "$1$2") : text;
+}
 
 function flagOf(text: string): boolean {
   if (/^(true|t|yes|y|1)$/i.test(text)) return true;
@@ -66,6 +72,7 @@ function cellReader({ kind, name, unitMs }: Column, { decimal, dates }: Notation
     return kind === "count" ? value : fromText(String(value));
   };
   const fromText = (text: string): unknown => {
+    if (text.includes("\ufffd")) throw new Failure(`${quoted(text)} is not in UTF-8. Save the file as CSV UTF-8`);
     if (kind === "time") return timeOf(text);
     if (kind === "count") return numberOf(text.replace(/\s?(records?|events?|rows?)$/i, ""), decimal, true);
     if (kind === "duration")

@@ -3,7 +3,7 @@ import { MAX_INTERVAL_MS, MAX_RATE } from "../../shared/contract/values.ts";
 import { capacityAt } from "../../shared/control/adaptive/cost.ts";
 import { clamp } from "../../shared/numbers.ts";
 import { SECOND_MS } from "../../shared/time.ts";
-import type { Profile } from "./learn-cost.ts";
+import type { Profile } from "./profile.ts";
 
 export interface Sizing {
   intervalMs: number;

@@ -9,9 +9,9 @@ const byTopic = z.record(z.string(), z.record(z.string().regex(/^\d+$/), z.int()
 
 function offsetsIn(value: unknown): Offsets {
   if (typeof value === "string") {
-    // Spark's event log holds them as JSON inside a string.
+    // Spark's event log holds them as JSON in a string, and PySpark as a printed dict. No topic's name has a quote.
     try {
-      return value.startsWith("{") ? offsetsIn(JSON.parse(value)) : new Map();
+      return value.startsWith("{") ? offsetsIn(JSON.parse(value.replaceAll("'", '"'))) : new Map();
     } catch {
       return new Map();
     }

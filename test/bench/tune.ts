@@ -1,4 +1,4 @@
-// Times the real command, from start to exit, on a generated CSV of one-second batches.
+// Times the real command, from start to exit, on a generated history of one-second batches.
 import { execFile } from "node:child_process";
 import { appendFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,26 +11,36 @@ const MAIN = fileURLToPath(new URL("../../cli/main.ts", import.meta.url));
 const START = Date.UTC(2026, 0, 5);
 const ROWS_AT_ONCE = 50_000;
 
-export async function writeHistory(file: string, rows: number): Promise<void> {
+const FORMATS = {
+  csv: {
+    header: "completedAt,batchIntervalMs,records,processingMs,schedulingDelayMs,lagRecords\n",
+    lineOf: (batch) => Object.values(batch).join(),
+  },
+  jsonl: { header: "", lineOf: JSON.stringify },
+};
+
+export async function writeHistory(file: string, rows: number, format: keyof typeof FORMATS): Promise<void> {
+  const { header, lineOf } = FORMATS[format];
   const random = seededRandom(1);
   const rowAt = (index: number) => {
     const records = Math.round(4000 + 2000 * Math.sin(index / 600));
     const processingMs = Math.round((100 + records / 8) * Math.exp(0.05 * random.normal()));
     const completedAt = new Date(START + index * 1000 + processingMs).toISOString();
-    return `${completedAt},1000,${records},${processingMs},0,${Math.round(random.between(0, 500))}\n`;
+    const lagRecords = Math.round(random.between(0, 500));
+    return `${lineOf({ completedAt, batchIntervalMs: 1000, records, processingMs, schedulingDelayMs: 0, lagRecords })}\n`;
   };
-  await appendFile(file, "completedAt,batchIntervalMs,records,processingMs,schedulingDelayMs,lagRecords\n");
+  await appendFile(file, header);
   for (let from = 0; from < rows; from += ROWS_AT_ONCE) {
     const lines = Array.from({ length: Math.min(ROWS_AT_ONCE, rows - from) }, (_, index) => rowAt(from + index));
     await appendFile(file, lines.join(""));
   }
 }
 
-export async function tuneSeconds(rows: number): Promise<number> {
+export async function tuneSeconds(rows: number, format: keyof typeof FORMATS = "csv"): Promise<number> {
   const folder = await mkdtemp(join(tmpdir(), "headgate-tune-"));
   try {
-    const file = join(folder, "batches.csv");
-    await writeHistory(file, rows);
+    const file = join(folder, `batches.${format}`);
+    await writeHistory(file, rows, format);
     const start = performance.now();
     const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", MAIN, "tune", file, "--json"]);
     const seconds = (performance.now() - start) / 1000;
