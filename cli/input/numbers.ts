@@ -21,7 +21,7 @@ function readingsOf(text: string, isWhole: boolean): Record<DecimalMark, number 
 
 /** The decimal mark, if the text makes sense with only one. */
 export function decimalMarkIn(text: string, isWhole: boolean): DecimalMark | undefined {
-  const readings = readingsOf(text.replace(/\s?[a-z]+$/i, ""), isWhole);
+  const readings = readingsOf(text.slice(0, 2 * MAX_LENGTH).replace(/\s?[a-z]+$/i, ""), isWhole);
   if ((readings["."] === undefined) === (readings[","] === undefined)) return undefined;
   return readings["."] === undefined ? "," : ".";
 }

@@ -17,6 +17,8 @@ export interface Text {
 
 export const nameOf = (file: string): string => (file === "-" ? "standard input" : file);
 
+const withLineFeeds = (text: string) => text.replace(/\r\n?/g, "\n");
+
 async function* chunksOf(file: string, maxBytes: number): AsyncGenerator<string> {
   const refuseOver = (size: number) => {
     if (size > maxBytes) throw new Failure(`is over the limit of ${maxBytes / MEBIBYTE} MiB`);
@@ -31,15 +33,16 @@ async function* chunksOf(file: string, maxBytes: number): AsyncGenerator<string>
       size += text.length;
       refuseOver(size);
       pending += text;
-      // A pipe may deliver too little to tell a format by, and a chunk may end within a CRLF.
-      if (size < HEAD_CHARACTERS || text.endsWith("\r")) continue;
-      yield pending.replace(/\r\n?/g, "\n");
-      pending = "";
+      // A pipe may deliver too little at first to tell a format by.
+      if (size < HEAD_CHARACTERS) continue;
+      const halfOfCrlf = text.endsWith("\r") ? "\r" : "";
+      yield withLineFeeds(pending.slice(0, pending.length - halfOfCrlf.length));
+      pending = halfOfCrlf;
     }
   } catch (error) {
     failOnFile(error);
   }
-  yield `${pending.replace(/\r\n?/g, "\n")}\n`;
+  yield `${withLineFeeds(pending)}\n`;
 }
 
 /** Reads a file, or standard input for "-": UTF-8, or UTF-16 with a byte order mark. */
