@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { sampleCurl } from "../local/sample-report.ts";
 import { stopSignal } from "../stop-signal.ts";
 
 function portNumber(text: string): number {
@@ -8,13 +9,6 @@ function portNumber(text: string): number {
 
 export const portOption = (usual: number) =>
   new Option("--port <number>", "port on 127.0.0.1").env("PORT").default(usual).argParser(portNumber);
-
-const sampleReport = {
-  batchIntervalMs: 1000,
-  records: 100,
-  processingMs: 200,
-  shards: { 0: { lagRecords: 9000 }, 1: { lagRecords: 1000 } },
-};
 
 export const serve = new Command("serve")
   .description("run the service on this machine, with no AWS account")
@@ -27,7 +21,7 @@ export const serve = new Command("serve")
     const { startLocalServer } = await import("../local/server.ts");
     const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl, runsJobs: true });
     console.log(`Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n`);
-    console.log(`  curl ${server.url}/v1/streams/orders/groups/billing/reports -d '${JSON.stringify(sampleReport)}'\n`);
+    console.log(`  ${sampleCurl(`${server.url}/v1/streams/orders/groups/billing/reports`)}\n`);
     await stopSignal();
     await server.close();
   });

@@ -3,9 +3,10 @@ import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { getMimeType } from "hono/utils/mime";
 import { getPath } from "hono/utils/url";
+import { problemResponse } from "../../functions/api/problem-response.ts";
+import { Problem } from "../../shared/contract/problem.ts";
 import { distPath } from "../../shared/dist-path.ts";
 import { refusalOf } from "../local/loopback-guard.ts";
-import { problem } from "./problem.ts";
 
 export type FetchHandler = (request: Request) => Response | Promise<Response>;
 
@@ -39,14 +40,16 @@ for (const [path, file] of FILES) {
   const headers = { "Content-Type": getMimeType(file) ?? "", "Cache-Control": "no-cache" };
   page.get(path, async (c) => c.body(await readFile(distPath("dashboard", file), "utf8"), 200, headers));
 }
-page.onError((error) => problem(500, `The dashboard cannot be read. "npm run build" makes it. ${error.message}`));
+page.onError((error) =>
+  problemResponse(new Problem(500, `The dashboard cannot be read. "npm run build" makes it. ${error.message}`)),
+);
 
 /** Serves the dashboard beside an API, and keeps other web pages away from both. */
 export const withDashboard =
   (api: FetchHandler): FetchHandler =>
   (request) => {
     const refusal = refusalOf(request);
-    if (refusal) return problem(403, refusal);
+    if (refusal) return problemResponse(new Problem(403, refusal));
     const reads = request.method === "GET" || request.method === "HEAD";
     return reads && FILES.has(getPath(request)) ? page.fetch(request) : api(request);
   };

@@ -1,9 +1,10 @@
 import { Hono } from "hono";
 import type { SignedFetch } from "../../client/signed-fetch.ts";
+import { problemResponse } from "../../functions/api/problem-response.ts";
+import { Problem } from "../../shared/contract/problem.ts";
 import { pathOf, routes } from "../../shared/contract/routes.ts";
 import { groupRefSchema } from "../../shared/contract/values.ts";
 import type { FetchHandler } from "./app.ts";
-import { problem } from "./problem.ts";
 
 /** All that the page reads. The operator's credentials may allow much more. */
 const FORWARDED = [routes.listGroups, routes.getStatus, routes.getHistory, routes.getPolicy];
@@ -18,14 +19,16 @@ export function signingProxy(call: SignedFetch): FetchHandler {
     const pattern = pathOf(route, (variable) => `:${variable}`);
     app.get(pattern, async (c) => {
       const names = groupRefSchema.partial().safeParse(c.req.param());
-      if (!names.success) return problem(400, "That is not the name of a stream and a group.");
+      if (!names.success) return problemResponse(new Problem(400, "That is not the name of a stream and a group."));
       const path = pathOf(route, (variable) => c.req.param(variable) ?? "");
       const answer = await call(path + new URL(c.req.url).search, { signal: c.req.raw.signal });
       const headers = { "Content-Type": "application/json", "X-Content-Type-Options": "nosniff" };
       return new Response(await answer.text(), { status: answer.status, headers });
     });
   }
-  app.notFound(() => problem(403, "The dashboard only reads groups, and their status, history and policy."));
-  app.onError((error) => problem(502, `The service cannot be called: ${reasonOf(error)}`));
+  app.notFound(() =>
+    problemResponse(new Problem(403, "The dashboard only reads groups, and their status, history and policy.")),
+  );
+  app.onError((error) => problemResponse(new Problem(502, `The service cannot be called: ${reasonOf(error)}`)));
   return app.fetch;
 }

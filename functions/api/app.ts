@@ -1,4 +1,3 @@
-import { STATUS_CODES } from "node:http";
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { compress } from "hono/compress";
@@ -6,10 +5,11 @@ import { HTTPException } from "hono/http-exception";
 import { timeout } from "hono/timeout";
 import { Hono } from "hono/tiny";
 import * as z from "zod";
-import { invalid, Problem, type ProblemDocument, parse } from "../../shared/contract/problem.ts";
+import { invalid, Problem, parse } from "../../shared/contract/problem.ts";
 import { namedRoutes, pathOf, type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
 import { groupBy } from "../../shared/lists.ts";
 import type { Service } from "../../shared/service/service.ts";
+import { problemResponse } from "./problem-response.ts";
 import { report } from "./report.ts";
 
 /** Room for 10,000 shards with long ids, and within the 6 MB that Lambda takes once it is encoded. */
@@ -51,12 +51,6 @@ async function answer(c: Context, service: Service, name: RouteName): Promise<Re
   return result instanceof Response ? result : c.json(result);
 }
 
-export function problemResponse(c: Context, { status, message, errors }: Problem): Response {
-  const problem: ProblemDocument = { title: STATUS_CODES[status] ?? "Error", status, detail: message, errors };
-  if (status === 503) c.header("Retry-After", "1");
-  return c.body(JSON.stringify(problem), status, { "Content-Type": "application/problem+json" });
-}
-
 function problemOf(error: Error): Problem {
   if (error instanceof Problem) return error;
   // Only the deadline throws hono's own kind.
@@ -76,13 +70,10 @@ export function createApp(service: Service): Hono {
   for (const [name, route] of namedRoutes) app.on(route.method, patternOf(route), (c) => answer(c, service, name));
   for (const [pattern, alike] of groupBy(namedRoutes, ([, route]) => patternOf(route))) {
     const allowed = alike.map(([, route]) => route.method).join(", ");
-    app.all(pattern, (c) => {
-      c.header("Allow", allowed);
-      throw new Problem(405, `This path takes ${allowed}.`);
-    });
+    app.all(pattern, () => problemResponse(new Problem(405, `This path takes ${allowed}.`), { Allow: allowed }));
   }
 
-  app.notFound((c) => problemResponse(c, new Problem(404, "There is no such path. /openapi.json lists them all.")));
+  app.notFound(() => problemResponse(new Problem(404, "There is no such path. /openapi.json lists them all.")));
   app.onError((error, c) => {
     const problem = problemOf(error);
     if (problem.status >= 500) {
@@ -90,7 +81,7 @@ export function createApp(service: Service): Hono {
       const detail = problem.status === 500 && cause instanceof Error ? cause.stack : cause && String(cause);
       service.log({ level: "error", message: problem.message, method: c.req.method, path: c.req.path, cause: detail });
     }
-    return problemResponse(c, problem);
+    return problemResponse(problem);
   });
   return app;
 }

@@ -12,7 +12,7 @@ export const problemSchema = z.object({
 });
 export type ProblemDocument = z.infer<typeof problemSchema>;
 
-type ProblemStatus = 400 | 403 | 404 | 405 | 409 | 413 | 500 | 503;
+type ProblemStatus = 400 | 403 | 404 | 405 | 409 | 413 | 500 | 502 | 503;
 
 /** A fault whose message is meant for the caller. */
 export class Problem extends Error {

@@ -1,12 +1,10 @@
 // How much of a shared rate a worker has a use for, judged from what it reads and what it leaves behind.
-import { lagOf } from "../contract/lag.ts";
+import { hasBacklog, lagOf } from "../contract/lag.ts";
 import type { Report } from "../contract/report.ts";
 import type { Demand } from "./claims.ts";
 
 const USAGE_GAIN = 0.3;
 const HEADROOM = 1.02;
-/** Lag of up to this many batches is just what arrived while the last one was processed. */
-const USUAL_LAG_BATCHES = 2;
 /** Room for the estimate to grow between renewals. */
 const GROWTH = 2;
 
@@ -17,13 +15,10 @@ export function nextUsage(usage: number | undefined, { records, batchIntervalMs 
 
 /** `granted` is the worker's last `maxRecords`, and `usable` the rate that it would get if it shared nothing. */
 export function demandOf(report: Report, granted: number, usage: number, usable: number): Demand {
-  const { lagRecords, lagMs } = lagOf(report.shards);
-  const knowsLag = lagRecords !== undefined || lagMs !== undefined;
-  const isHungry = knowsLag
-    ? (lagRecords ?? 0) > USUAL_LAG_BATCHES * granted || (lagMs ?? 0) > USUAL_LAG_BATCHES * report.batchIntervalMs
-    : report.records >= granted;
+  const isBehind = hasBacklog(lagOf(report.shards), granted, report.batchIntervalMs);
+  const isHungry = isBehind ?? report.records >= granted;
   const oneRecord = 1000 / report.batchIntervalMs;
   // Without lag, only a grant with a record to spare can show that the worker has had enough.
-  const needed = Math.max(oneRecord, usage * HEADROOM + (knowsLag ? 0 : oneRecord));
+  const needed = Math.max(oneRecord, usage * HEADROOM + (isBehind === undefined ? oneRecord : 0));
   return { want: isHungry ? usable : Math.min(usable, needed), ceiling: GROWTH * usable };
 }

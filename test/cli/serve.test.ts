@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { EXIT } from "../../cli/failure.ts";
 import { startDynamoDb } from "../../cli/local/dynamodb.ts";
 import { caller } from "../support/caller.ts";
 
@@ -80,11 +81,11 @@ test("a port or a data folder in use gets a message of one line", async () => {
   const HEADGATE_DATA_DIR = dataFolder();
   const { url } = await serve({ HEADGATE_DATA_DIR });
   expect(await refusal({ HEADGATE_DATA_DIR })).toEqual({
-    code: 1,
+    code: EXIT.badInput,
     message: expect.stringMatching(/^The data folder .* is in use.*\n$/),
   });
   expect(await refusal({ HEADGATE_DATA_DIR: dataFolder(), PORT: new URL(url).port })).toEqual({
-    code: 1,
+    code: EXIT.badInput,
     message: expect.stringMatching(/^Port \d+ is in use.*\n$/),
   });
 });

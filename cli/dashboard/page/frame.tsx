@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import type { GroupRef } from "../../../shared/contract/values.ts";
+import { sampleCurl } from "../../local/sample-report.ts";
 import { moment } from "../parts/format.ts";
 import { Badge } from "../parts/layout.tsx";
 import { reportsUrl } from "./api.ts";
@@ -54,13 +55,11 @@ export function Frame<Data>({ title, ...loaded }: LoadedProps<Data> & { title: s
   );
 }
 
-const SAMPLE = { batchIntervalMs: 1000, records: 100, processingMs: 200, shards: { 0: { lagRecords: 9000 } } };
-
 export const Empty = ({ title, ...ref }: GroupRef & { title: string }) => (
   <div class="card empty">
     <h1>{title}</h1>
     <p>A group appears with its first report. On a local server, try:</p>
-    <pre>{`curl ${reportsUrl(ref)} \\\n  -d '${JSON.stringify(SAMPLE)}'`}</pre>
+    <pre>{sampleCurl(reportsUrl(ref))}</pre>
     <p>
       Or run <code>headgate demo</code> to watch a consumer at work.
     </p>

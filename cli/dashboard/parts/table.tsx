@@ -66,7 +66,7 @@ export function Table<Row>({ columns, rows, keyOf, first = MORE_ROWS }: TablePro
       </table>
       {rows.length > count && (
         <button type="button" class="more" onClick={() => setCount(count + MORE_ROWS)}>
-          Show more of the {exact(rows.length)}
+          Show {rows.length <= count + MORE_ROWS ? "all" : "more of the"} {exact(rows.length)}
         </button>
       )}
     </div>
