@@ -31,7 +31,8 @@ function progressRow(event: unknown): Row {
     schedulingDelayMs: 0,
     worker: progress.name ?? progress.id,
     sinceLastTriggerMs: sinceLastTriggerMs(progress),
-    ...detailOf({ shards }),
+    shards: shards.length > 0 ? shards : undefined,
+    lagRecords: lagOf(shards).lagRecords,
   };
 }
 

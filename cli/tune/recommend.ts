@@ -62,6 +62,26 @@ function keepingUp({ profile, sizing, arrivals: { meanArrivals, peakArrivals } }
   return `${can}, and ${amount(meanArrivals)} arrive. No limit makes it keep up: that takes ${need}.`;
 }
 
+function whenSlow({ profile, sizing, arrivals: { meanArrivals } }: Grounds): string | false {
+  const capacity = capacityOf(profile, sizing.intervalMs, profile.slow);
+  const isSometimesShort = capacity < meanArrivals && meanArrivals < capacityOf(profile, sizing.intervalMs);
+  return (
+    profile.slow > SLOWED &&
+    isSometimesShort &&
+    `At its slowest it does ${amount(capacity)} a second, less than arrives. Lag builds up for as long as that lasts.`
+  );
+}
+
+function tradeOff({ trials }: Comparison): string {
+  const outcomes = trials
+    .filter(({ load, estimator }) => load === "with a backlog" && estimator !== "tuned pid")
+    .map(
+      ({ estimator, throughput, latenessMs }) =>
+        `${estimator} read ${amount(throughput)} a second and was ${duration(latenessMs)} late`,
+    );
+  return `With a backlog, ${outcomes.join("; ")}.`;
+}
+
 export function recommend(grounds: Grounds): NonNullable<TuneResult["recommendation"]> {
   const { history, profile, sizing, comparison } = grounds;
   const { intervalMs, initialRate, maxRate } = sizing;
@@ -75,9 +95,10 @@ export function recommend(grounds: Grounds): NonNullable<TuneResult["recommendat
   const spark = sparkSettings(grounds);
   const reasons = [
     keepingUp(grounds),
+    whenSlow(grounds),
     intervalMs !== history.intervalMs &&
       `The fixed time takes ${duration(profile.usual.fixedMs)} of every ${duration(history.intervalMs)}. An interval of ${duration(intervalMs)} leaves more for records, and the rest assumes it.`,
-    isPid && "With these gains and this cap, pid did better than adaptive on this load.",
+    isPid ? "With these gains and this cap, pid did better than adaptive on this load." : tradeOff(comparison),
     `The initial rate of ${amount(initialRate)} is for a cold start, and is set by the slowest batches.`,
     history.isStructuredStreaming
       ? `maxOffsetsPerTrigger allows ${amount(maxRate)} a second, which fits the interval at the usual speed. A query reads it only at its start, so restart it. Its limits from Headgate are advice.`

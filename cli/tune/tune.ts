@@ -34,6 +34,9 @@ function analyze(file: string, history: History, say: (doing: string) => void): 
     recent.length < batches.length && `The cost and the charts come from the newest ${amount(recent.length)} batches.`,
     (!wasJudged || until - from < SHORT_MS) &&
       "The history is too short for most findings, which need minutes of evidence.",
+    findings.length > 0 &&
+      !batches.some(({ shards }) => shards) &&
+      "The file has no figures by shard, so the findings take the stream for a single one.",
     ...history.caveats,
   ].filter((caveat) => caveat !== false);
   const known = {

@@ -19,8 +19,10 @@ export async function takeSparkProgress(
     throw invalid("batchIntervalMs", "is required: give the trigger's interval in the query string or the policy");
   }
   const schedulingDelayMs = triggerDelayMs(sinceLastTriggerMs(progress), batchIntervalMs);
+  const { shards, ...totals } = batchOf(progress);
   const report = parse(reportSchema, {
-    ...batchOf(progress),
+    ...totals,
+    shards: shards.length > 0 ? Object.fromEntries(shards.map(({ id, ...shard }) => [id, shard])) : undefined,
     worker: query.worker,
     batchIntervalMs,
     schedulingDelayMs,

@@ -1,11 +1,11 @@
 // Spark's Kafka source writes its offsets as `{ "topic": { "0": 1234 } }`. Other sources write anything at all.
-import * as z from "zod";
 import type { Shard } from "../contract/report.ts";
 
 /** By "topic-partition", as Kafka spells it. */
 type Offsets = ReadonlyMap<string, number>;
 
-const byTopic = z.record(z.string(), z.record(z.string().regex(/^\d+$/), z.int().min(0)));
+const entriesOf = (value: unknown) =>
+  typeof value === "object" && value !== null && !Array.isArray(value) ? Object.entries(value) : [];
 
 function offsetsIn(value: unknown): Offsets {
   if (typeof value === "string") {
@@ -16,12 +16,14 @@ function offsetsIn(value: unknown): Offsets {
       return new Map();
     }
   }
-  const topics = (typeof value === "object" && value !== null && byTopic.safeParse(value).data) || {};
-  return new Map(
-    Object.entries(topics).flatMap(([topic, partitions]) =>
-      Object.entries(partitions).map(([partition, offset]) => [`${topic}-${partition}`, offset]),
-    ),
-  );
+  const offsets = new Map<string, number>();
+  for (const [topic, partitions] of entriesOf(value)) {
+    for (const [partition, offset] of entriesOf(partitions)) {
+      if (!/^\d+$/.test(partition) || !Number.isSafeInteger(offset) || offset < 0) return new Map();
+      offsets.set(`${topic}-${partition}`, offset);
+    }
+  }
+  return offsets;
 }
 
 const distance = (from: number | undefined, to: number | undefined) =>

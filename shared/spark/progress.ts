@@ -1,6 +1,6 @@
 // A Structured Streaming progress event, as Spark writes it, and the report that it amounts to.
 import * as z from "zod";
-import type { ReportInput, Shard } from "../contract/report.ts";
+import type { Report, Shard } from "../contract/report.ts";
 import { count, durationMs, instant, intervalMs, workerId } from "../contract/values.ts";
 import { sumBy } from "../numbers.ts";
 import { SECOND_MS } from "../time.ts";
@@ -81,11 +81,10 @@ export const triggerDelayMs = (sinceLastMs: number, batchIntervalMs: number): nu
   Math.max(0, sinceLastMs - batchIntervalMs);
 
 /** All of the report that does not depend on the trigger's interval. */
-export function batchOf(progress: SparkProgress): ReportInput & { completedAt: number } {
+export function batchOf(progress: SparkProgress): Omit<Report, "batchIntervalMs" | "schedulingDelayMs"> {
   const { triggerExecution, walCommit, commitOffsets } = progress.durationMs ?? {};
   const processingMs = progress.batchDuration ?? triggerExecution ?? 0;
   const sources = (progress.sources ?? []).map((source) => ({ source, partitions: partitionsOf(source) }));
-  const shards = sources.flatMap(({ partitions }) => partitions);
   return {
     completedAt: progress.timestamp + Math.round(processingMs),
     records:
@@ -93,7 +92,7 @@ export function batchOf(progress: SparkProgress): ReportInput & { completedAt: n
         ? (progress.numInputRows ?? 0)
         : sumBy(sources, ({ source, partitions }) => recordsOf(source, partitions)),
     processingMs,
-    ...(walCommit !== undefined && { checkpointMs: walCommit + (commitOffsets ?? 0) }),
-    ...(shards.length > 0 && { shards: Object.fromEntries(shards.map(({ id, ...shard }) => [id, shard])) }),
+    checkpointMs: walCommit === undefined ? undefined : walCommit + (commitOffsets ?? 0),
+    shards: sources.flatMap(({ partitions }) => partitions),
   };
 }

@@ -21,7 +21,10 @@ const KAFKA = {
   latestOffset: { orders: { 0: 9400, 1: 600 } },
   numInputRows: 400,
 };
-const SHARDS = { "orders-0": { records: 300, lagRecords: 9000 }, "orders-1": { records: 100, lagRecords: 0 } };
+const SHARDS = [
+  { id: "orders-0", records: 300, lagRecords: 9000 },
+  { id: "orders-1", records: 100, lagRecords: 0 },
+];
 const eventWith = (source = {}) => ({
   timestamp: new Date(START - 1000).toISOString(),
   durationMs: { triggerExecution: 800 },
@@ -61,7 +64,7 @@ test("the interval comes from the query string, or else the policy", async () =>
 
 test("Kafka's partitions become shards with their lag", async () => {
   const { post, get } = await startQuery();
-  expect(Object.keys((await post({ progress: eventWith() })).body.shards)).toEqual(Object.keys(SHARDS));
+  expect(Object.keys((await post({ progress: eventWith() })).body.shards)).toEqual(["orders-0", "orders-1"]);
   expect((await get("history")).batches).toMatchObject([{ records: 400, lagRecords: 9000 }]);
 });
 
@@ -75,12 +78,13 @@ test.each([
 });
 
 test("what the offsets do not say stays unknown", () => {
-  expect(batchWith({ startOffset: null }).shards["orders-0"]).toEqual({ lagRecords: 9000 });
-  expect(batchWith({ latestOffset: undefined }).shards["orders-0"]).toEqual({ records: 300 });
+  expect(batchWith({ startOffset: null }).shards[0]).toEqual({ id: "orders-0", lagRecords: 9000 });
+  expect(batchWith({ latestOffset: undefined }).shards[0]).toEqual({ id: "orders-0", records: 300 });
   expect(batchWith({ endOffset: { logOffset: 4 } })).toEqual({
     completedAt: START - 200,
     records: 400,
     processingMs: 800,
+    shards: [],
   });
 });
 
