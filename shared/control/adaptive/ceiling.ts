@@ -6,6 +6,8 @@ const USED = 0.5;
 const MAX_GROWTH = 10;
 /** Each success squares this, so that a size which fails is approached slowly and an outage is soon forgotten. */
 const GROWTH_AFTER_FAILURE = 1.1;
+/** Just after speed has jumped, or where the fixed time hides it, the time per record is little known. */
+const WARY_GROWTH = 2;
 
 export interface Ceiling {
   rate: number;
@@ -14,6 +16,8 @@ export interface Ceiling {
 }
 
 export const firstCeiling = (granted: Grant): Ceiling => ({ rate: granted.rate, growth: MAX_GROWTH });
+
+export const wary = ({ rate, growth }: Ceiling): Ceiling => ({ rate, growth: Math.min(growth, WARY_GROWTH) });
 
 export const usesLimit = (load: number, granted: Grant): boolean => load >= USED * granted.maxRecords;
 

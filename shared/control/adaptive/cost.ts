@@ -6,7 +6,7 @@
 // time tilts it and does little harm near the size at which the worker runs.
 
 /** A bend starts at this share of the typical load. Below it, cost is linear. */
-const KNEE = 0.8;
+const KNEE = 0.83;
 
 export interface Cost {
   fixedMs: number;
@@ -16,8 +16,6 @@ export interface Cost {
   bend: number;
   /** The standard error of `fixedMs`. */
   fixedErrorMs: number;
-  /** The standard error of `typicalMs`, as a share of it. */
-  typicalError: number;
 }
 
 /** How far a load is along the bend, in the logarithm of its size. */
@@ -27,7 +25,7 @@ export const bendAt = (cost: Cost, load: number): number => Math.log(Math.max(KN
 export const scaleOf = (cost: Cost, load: number): number =>
   (load / cost.typicalLoad) * Math.exp(cost.bend * bendAt(cost, load));
 
-export const loadAtScale = ({ typicalLoad, bend }: Cost, scale: number): number =>
+const loadAtScale = ({ typicalLoad, bend }: Cost, scale: number): number =>
   typicalLoad * Math.min(scale / KNEE ** bend, Math.max(KNEE, scale ** (1 / (1 + bend))));
 
 export const timeFor = (cost: Cost, load: number): number =>

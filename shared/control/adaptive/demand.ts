@@ -6,7 +6,7 @@ import type { Queue } from "./queue.ts";
 const PRESSURE_GAIN = 0.15;
 const MIN_PRESSURE = 0.1;
 const MAX_PRESSURE = 3;
-const SPARE_GAIN = 0.015;
+const SPARE_GAIN = 0.02;
 /** However large a burst is, it counts against the spare capacity by no more than this. */
 const MAX_SHORTFALL = 0.1;
 

@@ -2,36 +2,33 @@
 // much noise there is to absorb, and by how much the throughput is needed.
 import { clamp } from "../../numbers.ts";
 import type { Demand } from "./demand.ts";
-import type { Model } from "./model.ts";
+import type { Outlook } from "./model.ts";
 
 /** Headroom in standard deviations of the noise, and the most throughput that it may cost. */
-const HEADROOM = 0.7;
-const MAX_LOSS = 0.05;
+const HEADROOM = 1;
+const MAX_LOSS = 0.035;
 /** More headroom where capacity is to spare: up to this many deviations, and this share of what is spare. */
-const SPARE_HEADROOM = 1;
-const SPARE_USED = 0.3;
+const SPARE_HEADROOM = 1.1;
+const SPARE_USED = 0.35;
 /** Arrivals count as close to capacity within this multiple of what noise and headroom cost. */
-const CLOSE = 1.5;
-const MAX_CLOSE = 0.15;
-const CATCH_UP = 0.6;
+const CLOSE = 1;
+const MAX_CLOSE = 0.12;
+const CATCH_UP = 0.5;
 const CATCH_UP_BACKLOG = 2;
 /** The least share of the interval that goes to records. */
 const MIN_WORK = 0.03;
+const ROOM_DOUBT = 0.25;
 /** A fixed time this far over the interval makes the deadline hopeless. */
 const HOPELESS = 0.08;
+const SWING = 0.4;
 
 /** The time that an interval has for records. */
 export const roomMs = (fixedMs: number, intervalMs: number): number =>
   Math.max(intervalMs - fixedMs, MIN_WORK * intervalMs);
 
-function headroomMs(
-  { cost, weather }: Model,
-  { pressure, spare }: Demand,
-  backlog: number,
-  intervalMs: number,
-): number {
-  const noiseMs = weather.noise * intervalMs;
-  const room = roomMs(cost.fixedMs, intervalMs);
+function headroomMs(cost: Outlook, { pressure, spare }: Demand, backlog: number, intervalMs: number): number {
+  const noiseMs = cost.deviation * intervalMs;
+  const room = roomMs(cost.fixedMs + ROOM_DOUBT * cost.fixedErrorMs, intervalMs);
   // A smooth minimum of the two.
   const usualMs = 1 / Math.hypot(1 / (HEADROOM * noiseMs), 1 / (MAX_LOSS * room * (1 + cost.bend)));
   const extraMs = clamp(SPARE_USED * spare * room, 0, SPARE_HEADROOM * noiseMs);
@@ -44,10 +41,11 @@ function headroomMs(
 }
 
 /** How long a batch should take when the policy sets no target. */
-export function fillMs(model: Model, demand: Demand, backlog: number, intervalMs: number): number {
-  const { fixedMs, fixedErrorMs } = model.cost;
+export function fillMs(cost: Outlook, demand: Demand, backlog: number, intervalMs: number, turn: number): number {
+  const { fixedMs, fixedErrorMs } = cost;
   // If even an empty batch is late, shrinking gains nothing: records then get as much time as the fixed part does.
   const hopelessness = clamp(((fixedMs - fixedErrorMs / 2) / intervalMs - 1) / HOPELESS, 0, 1);
-  const leastMs = fixedMs * (1 + hopelessness) + MIN_WORK * intervalMs;
-  return Math.max(leastMs, intervalMs - headroomMs(model, demand, backlog, intervalMs));
+  // Their size swings, which costs nothing there and keeps the fixed time under test.
+  const leastMs = fixedMs * (1 + hopelessness * (1 + (turn % 2 ? SWING : -SWING))) + MIN_WORK * intervalMs;
+  return Math.max(leastMs, intervalMs - headroomMs(cost, demand, backlog, intervalMs));
 }

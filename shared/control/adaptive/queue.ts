@@ -1,10 +1,13 @@
 // Feedback on scheduling delay. A reported delay is old news: the batches behind this one were read under earlier
 // limits, some already cut to pay for it. So this counts those batches, and predicts the wait of the next one read.
 import type { Report } from "../../contract/report.ts";
-import { type Cost, loadFor, timeFor } from "./cost.ts";
+import { loadFor, timeFor } from "./cost.ts";
+import type { Outlook } from "./model.ts";
 
 /** An overrun below this share of the interval may be lost in the next batch's ordinary delay. */
 const CLEAR_OVERRUN = 0.02;
+/** Shapes the mean of a normal wait, given that it is above zero. */
+const UNLUCKY = 1;
 
 export interface Queue {
   /** How long after its deadline the last batch was done. Negative if it was early. */
@@ -30,10 +33,15 @@ export function queueAfter(last: Queue, report: Report, load: number, grantedLoa
   return { overrunMs, batches, load: oldLoad + (batches - stillQueued) * grantedLoad, loops };
 }
 
-/** How long the next batch to be read will wait. */
-export function expectedWaitMs({ overrunMs, batches, load }: Queue, cost: Cost, intervalMs: number): number {
+/**
+ * How long the next batch to be read will wait. These limits are read under only if the queue is still there by
+ * then, since an earlier finish brings newer ones. So the wait is that of the unlucky cases, and never quite zero.
+ */
+export function expectedWaitMs({ overrunMs, batches, load }: Queue, cost: Outlook, intervalMs: number): number {
+  if (batches === 0) return 0;
   // Reads that were granted nothing cost no fixed time. Their number is not kept, so the load stands in for it.
   const filled = Math.min(batches, Math.ceil(load / Math.max(1, loadFor(cost, intervalMs) / 2)));
   const workMs = filled > 0 ? filled * timeFor(cost, load / filled) : 0;
-  return batches > 0 ? Math.max(0, overrunMs + workMs - batches * intervalMs) : 0;
+  const meanMs = overrunMs + workMs - batches * intervalMs;
+  return (meanMs + Math.hypot(meanMs, (UNLUCKY * cost.deviation * workMs) / Math.sqrt(filled || 1))) / 2;
 }

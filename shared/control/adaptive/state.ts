@@ -1,6 +1,8 @@
-// The estimator's state is written with every report, so it is stored as short lists of short numbers.
+// The estimator's state is written with every report, so it is stored as a list of 32-bit floats, in base64.
 import type { Ceiling } from "./ceiling.ts";
 import type { Demand } from "./demand.ts";
+import type { Fit } from "./fit.ts";
+import type { Vector } from "./kalman.ts";
 import type { Model } from "./model.ts";
 import type { Queue } from "./queue.ts";
 
@@ -11,18 +13,16 @@ export interface State {
   learned?: { model: Model; demand: Demand };
 }
 
-export type Stored = number[][];
+export type Stored = string;
 
-const DIGITS = 5;
+type Next = () => number;
 
-/** Stored states are read by position: add fields only at the end. */
+/** Stored states are read by position: a change here needs a new format of the store. */
 const part = <Field extends string>(...fields: Field[]) => ({
-  pack: (values: Record<Field, number>) => fields.map((field) => Number(values[field].toPrecision(DIGITS))),
-  unpack(numbers: number[] = []) {
+  pack: (values: Record<Field, number>) => fields.map((field) => values[field]),
+  unpack(next: Next) {
     const values = {} as Record<Field, number>;
-    fields.forEach((field, index) => {
-      values[field] = numbers[index] ?? 0;
-    });
+    for (const field of fields) values[field] = next();
     return values;
   },
 });
@@ -30,28 +30,55 @@ const part = <Field extends string>(...fields: Field[]) => ({
 const CEILING = part("rate", "growth");
 const QUEUE = part("overrunMs", "batches", "load", "loops");
 const DEMAND = part("pressure", "spare", "lag");
-const TASKS = part("odds", "skew");
-const WEATHER = part("noise", "weight", "drift", "lean", "trend");
-const COST = part("fixedMs", "typicalLoad", "typicalMs", "bend", "fixedErrorMs", "typicalError");
+const NOISE = part("spread", "weight", "misfit");
+const TASKS = part("odds", "skew", "isOnTrial");
+const PAUSES = part("since", "gap", "ms", "isRegular");
+const JUMP = part("load", "ms", "intervalMs");
 
-export function pack({ ceiling, queue, learned }: State): Stored {
-  const stored = [CEILING.pack(ceiling), QUEUE.pack(queue)];
-  if (!learned) return stored;
-  const { tasks, weather, cost, formerCost } = learned.model;
-  stored.push(DEMAND.pack(learned.demand), TASKS.pack(tasks), WEATHER.pack(weather), COST.pack(cost));
-  return formerCost ? [...stored, COST.pack(formerCost)] : stored;
+/** The covariance is symmetric, so half of it is kept. */
+const FIT = {
+  pack: ({ mean, covariance: [a, b, c, d] }: Fit) => [...mean, ...a, b[1], b[2], b[3], c[2], c[3], d[3]],
+  unpack(next: Next, typicalLoad: number): Fit {
+    const mean: Vector = [next(), next(), next(), next()];
+    const a: Vector = [next(), next(), next(), next()];
+    const b: Vector = [a[1], next(), next(), next()];
+    const c: Vector = [a[2], b[2], next(), next()];
+    return { mean, covariance: [a, b, c, [a[3], b[3], c[3], next()]], typicalLoad };
+  },
+};
+
+function packModel({ steady, drifting, driftChance, noise, tasks, pauses, jump }: Model): number[] {
+  const fits = [steady.typicalLoad, driftChance].concat(FIT.pack(steady), FIT.pack(drifting));
+  return fits.concat(NOISE.pack(noise), TASKS.pack(tasks), PAUSES.pack(pauses), jump ? JUMP.pack(jump) : []);
 }
 
-export function unpack([ceiling, queue, demand, tasks, weather, cost, formerCost]: Stored): State {
-  const model = cost && {
-    tasks: TASKS.unpack(tasks),
-    weather: WEATHER.unpack(weather),
-    cost: COST.unpack(cost),
-    formerCost: formerCost && COST.unpack(formerCost),
+export function pack({ ceiling, queue, learned }: State): Stored {
+  const rest = learned ? DEMAND.pack(learned.demand).concat(packModel(learned.model)) : [];
+  // Absurd reports can drive a fit past what a float holds. It is then learned anew.
+  const isSound = rest.every((number) => Number.isFinite(Math.fround(number)));
+  const numbers = CEILING.pack(ceiling).concat(QUEUE.pack(queue), isSound ? rest : []);
+  const bytes = Buffer.allocUnsafe(4 * numbers.length);
+  numbers.forEach((number, index) => void bytes.writeFloatLE(number, 4 * index));
+  return bytes.toString("base64");
+}
+
+export function unpack(stored: Stored): State {
+  const bytes = Buffer.from(stored, "base64");
+  let read = 0;
+  const next = () => bytes.readFloatLE(4 * read++);
+  const hasMore = () => 4 * read < bytes.length;
+
+  const [ceiling, queue] = [CEILING.unpack(next), QUEUE.unpack(next)];
+  if (!hasMore()) return { ceiling, queue };
+  const [demand, typicalLoad] = [DEMAND.unpack(next), next()];
+  const model = {
+    driftChance: next(),
+    steady: FIT.unpack(next, typicalLoad),
+    drifting: FIT.unpack(next, typicalLoad),
+    noise: NOISE.unpack(next),
+    tasks: TASKS.unpack(next),
+    pauses: PAUSES.unpack(next),
+    jump: hasMore() ? JUMP.unpack(next) : undefined,
   };
-  return {
-    ceiling: CEILING.unpack(ceiling),
-    queue: QUEUE.unpack(queue),
-    learned: model && { model, demand: DEMAND.unpack(demand) },
-  };
+  return { ceiling, queue, learned: { model, demand } };
 }

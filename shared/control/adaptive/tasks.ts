@@ -12,16 +12,23 @@ const MAX_ODDS = 6;
 const FEW_RECORDS = 8;
 /** Tasks whose speeds differ by less than this factor count as alike. */
 const ALIKE = 1.5;
-/** A trial batch may overrun by this factor, which is enough to tell the two kinds apart. */
-const TRIAL_OVERRUN = 1.2;
-/** A trial counts towards pooling by this much, so that trials end even if they show nothing. */
+/** A change of skew by this factor tells the two kinds apart. A trial may overrun by as much. */
+const TELLING = 1.2;
+/** A worker that seems to pool its shards gets at least this share of a full batch in a trial. */
+const MIN_TRIAL = 0.25;
+/** Even shares would starve the hot shard of a worker that pools, so the odds of a task per shard wear off. */
+const ODDS_DECAY = 0.15;
+/** A trial counts towards the likelier kind by this much, so that trials end even if they show nothing. */
 const TRIAL_ODDS = 0.5;
+const SKEW_GAIN = 0.4;
 
 export interface Tasks {
   /** The logarithm of the odds that each shard has a task of its own. */
   odds: number;
   /** In a typical batch, the longest task over the mean one. */
   skew: number;
+  /** 1 if the next batch is a trial, which follows lag whatever the kind. Otherwise 0. */
+  isOnTrial: number;
 }
 
 export const isPerShard = ({ odds }: Tasks): boolean => odds > 0;
@@ -51,20 +58,38 @@ function showsTasks({ processingMs, shards }: Report): boolean {
   return sumBy(shards, taskMs) > 1.1 * processingMs && maxBy(shards, taskMs) > processingMs / 2;
 }
 
-/** `evidence` is the logarithm of how much better a task per shard explains the batch's time than pooling does. */
-export function oddsAfter(tasks: Tasks | undefined, report: Report, evidence: number): number {
-  if (showsTasks(report)) return MAX_ODDS;
+export const firstTasks = (report: Report): Tasks => ({
+  odds: showsTasks(report) ? MAX_ODDS : FIRST_ODDS,
+  skew: skewOf(report),
+  isOnTrial: 0,
+});
+
+/** `likelihoodAs` gives the logarithm of how well a kind of worker explains the batch's time. */
+export function tasksAfter({ odds, skew }: Tasks, report: Report, likelihoodAs: (kind: Tasks) => number): Tasks {
+  const withOdds = (each: number) => ({ odds: clamp(each, -MAX_ODDS, MAX_ODDS), skew, isOnTrial: 0 });
+  if (showsTasks(report)) return withOdds(MAX_ODDS);
   const weight = Math.min(1, report.records / report.shards.length / FEW_RECORDS);
-  return clamp((tasks?.odds ?? FIRST_ODDS) + weight * evidence, -MAX_ODDS, MAX_ODDS);
+  const evidence = weight * (likelihoodAs(withOdds(MAX_ODDS)) - likelihoodAs(withOdds(-MAX_ODDS)));
+  return withOdds(odds + evidence - (odds > SURE_ODDS - ODDS_DECAY ? ODDS_DECAY : 0));
 }
 
+/** After a batch of `size` times the typical load. */
+export const withSkew = (tasks: Tasks, skew: number, size: number): Tasks => ({
+  ...tasks,
+  skew: tasks.skew + SKEW_GAIN * Math.min(1, size) * (skew - tasks.skew),
+});
+
 /**
- * Lag may be about to skew the batches of a worker whose kind is still unknown. This gives the share of a full batch
+ * While the worker's kind is in doubt, a batch that lag will skew is a trial. This gives the share of a full batch
  * that is safe for either kind, and that batch then shows which it is.
  */
-export function trialOf(tasks: Tasks, { shards, batchIntervalMs }: Report, records: number) {
-  if (isPerShard(tasks) || tasks.odds <= -SURE_ODDS || !shards.some((shard) => shard.records)) return undefined;
+export function trialOf(tasks: Tasks, report: Report, records: number) {
+  const { shards, batchIntervalMs } = report;
+  if (Math.abs(tasks.odds) >= SURE_ODDS || !shards.some((shard) => shard.records)) return undefined;
   const nextSkew = maxBy(weightsOf(shards, records, batchIntervalMs), (weight) => weight) * shards.length;
-  const share = (TRIAL_OVERRUN * tasks.skew) / nextSkew;
-  return share < 1 ? { share, tasks: { ...tasks, odds: tasks.odds - TRIAL_ODDS } } : undefined;
+  const odds = tasks.odds + (isPerShard(tasks) ? TRIAL_ODDS : -TRIAL_ODDS);
+  // It is a change of skew that tells.
+  if (nextSkew <= TELLING * (isPerShard(tasks) ? skewOf(report) : tasks.skew)) return undefined;
+  const share = isPerShard(tasks) ? 1 / nextSkew : Math.max(MIN_TRIAL, (TELLING * tasks.skew) / nextSkew);
+  return { share, tasks: { ...tasks, odds, isOnTrial: 1 } };
 }

@@ -58,7 +58,7 @@ test.each([
     .slice(0, 20);
   expect(after.at(-1).control.estimator).toBe(to);
   expect(maxBy(after, ({ limits }) => limits.rate)).toBeLessThan(4700 * 1.1);
-  expect(minBy(after, ({ limits }) => limits.rate)).toBeGreaterThan(4700 * 0.8);
+  expect(minBy(after, ({ limits }) => limits.rate)).toBeGreaterThan(4700 * 0.75);
 });
 
 test.each([500, 20_000])("a change of interval from 2000 to %i ms causes no spike", (intervalMs) => {

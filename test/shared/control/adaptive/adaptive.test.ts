@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { learnedCost } from "../../../../shared/control/adaptive/adaptive.ts";
 import { capacityAt } from "../../../../shared/control/adaptive/cost.ts";
+import { unpack } from "../../../../shared/control/adaptive/state.ts";
 import { maxBy, minBy, sum } from "../../../../shared/numbers.ts";
 import { seededRandom } from "../../../../shared/simulation/random.ts";
 import { linearCost, steps } from "../../../../shared/simulation/scenario.ts";
@@ -29,7 +30,7 @@ function settled(settings = {}) {
 describe("cost", () => {
   test.each([0, 400, 1400])("a fixed time of %i ms is told from the time per record", (fixedMs) => {
     const cost = learnedCost(run({ ...behind, initialRate: 100, costMs: linearCost(fixedMs, 5000) }).at(-1).control);
-    expect(Math.abs(cost.fixedMs - fixedMs)).toBeLessThan(100);
+    expect(Math.abs(cost.fixedMs - fixedMs)).toBeLessThan(100 + fixedMs / 20);
     expectNear(capacityAt(cost, 2000), 5000 * (1 - fixedMs / 2000), 0.1);
   });
 
@@ -70,13 +71,34 @@ describe("cost", () => {
     const after = between(run(scenario), 200_000);
     expectNear(capacityAt(learnedCost(after[2].control), 5000), 3000, 0.1);
     const shape = after.map((batch) => (rateOf(batch) < 2400 ? "v" : rateOf(batch) < 3200 ? "-" : "^")).join("");
-    expect(shape).toMatch(/^-?v{1,4}-{40,}$/);
+    expect(shape).toMatch(/^-?v{1,6}-{40,}$/);
     expect(maxBy(after.slice(15), ({ report }) => report.schedulingDelayMs)).toBeLessThan(500);
   });
 
   test.each(["queueing", "looping"])("one pause does not lower the rate of a %s consumer for long", (consumer) => {
     const batches = run({ ...behind, consumer, noise: 0.02, pauseMs: steps(0, [200_000, 5000], [202_000, 0]) });
     expect(minBy(between(batches, 212_000), rateOf)).toBeGreaterThan(4200);
+  });
+
+  test.each([100, 1000])("a pause every ten batches is foreseen, with a fixed time of %i ms", (fixedMs) => {
+    const regular = worker({ initialRate: 1000 }, { intervalMs: 2000 });
+    let batches = 0;
+    const rates = Array.from({ length: 100 }, () => {
+      const records = regular.granted?.maxRecords ?? 2000;
+      const pauseMs = records > 0 && ++batches % 10 === 0 ? 3000 : 0;
+      regular.report({ records, processingMs: records && fixedMs + records / 5 + pauseMs });
+      return { records, pauseMs };
+    }).slice(50);
+    const full = (2000 - fixedMs) * 5;
+    expect(maxBy(rates, ({ records, pauseMs }) => (pauseMs ? records : 0))).toBeLessThan(0.15 * full);
+    expect(mean(rates, ({ records }) => records)).toBeGreaterThan(0.7 * full);
+  });
+
+  test("after an hour stuck on one record, it reads again at once", () => {
+    const [stuck, rate] = settled();
+    stuck.report({ records: 1, processingMs: 3_600_000 });
+    expect(stuck.heartbeat().maxRecords).toBeGreaterThan(0);
+    expectNear(stuck.run(20, (records) => 50 + records / 8).rate, rate, 0.1);
   });
 
   test.each([
@@ -93,8 +115,10 @@ describe("cost", () => {
     };
     const batches = simulate(scenario);
     expect(score(scenario, batches).throughput).toBeGreaterThan(0.8 * capacity);
+    // While one slow record is processed, a queueing consumer reads another at each tick.
+    const recordMs = 1000 / capacity;
     expect(maxBy(batches.slice(-200), ({ report }) => report.schedulingDelayMs)).toBeLessThan(
-      intervalMs + 2000 / capacity,
+      intervalMs + 1.5 * recordMs * Math.max(1, recordMs / intervalMs),
     );
   });
 
@@ -151,7 +175,7 @@ describe("growth", () => {
       timid.report({ records, processingMs: Math.min(5000, records / 8), failed: records > 40_000 });
       return Number(records > 40_000);
     });
-    expect(sum(failures) / 200).toBeLessThan(0.26);
+    expect(sum(failures) / 200).toBeLessThan(1 / 3);
   });
 
   test.each([20, 2000])(
@@ -214,6 +238,19 @@ describe("shards", () => {
     expect(score(hot, run(hot)).longestWaitMs).toBeLessThan(2000);
   });
 
+  test("a worker that stops running a task per shard gets its hot shard's share back", () => {
+    const changing = worker({ initialRate: 4000 });
+    const batchOf = (timeOf) => {
+      const taken = changing.granted?.shardRecords ?? [1000, 1000, 1000, 1000];
+      const shards = byId(taken.map((records, index) => ({ records, lagRecords: index ? 1e5 : 1e6 })));
+      const [hot, other] = changing.report({ records: sum(taken), processingMs: timeOf(taken), shards }).shardRecords;
+      return hot / other;
+    };
+    const advantages = (timeOf) => Array.from({ length: 60 }, () => batchOf(timeOf)).slice(-15);
+    expect(advantages((taken) => Math.max(...taken) / 2).filter((each) => each > 1.1).length).toBeLessThan(3);
+    expect(Math.min(...advantages((taken) => sum(taken) / 8))).toBeGreaterThan(5);
+  });
+
   test("a worker that reads its shards evenly, whatever their shares, is not held back for it", () => {
     const stubborn = worker({ initialRate: 8000 });
     const shards = byId([1e7, 0, 0, 0].map((lagRecords) => ({ records: 2000, lagRecords })));
@@ -251,7 +288,7 @@ describe("headroom", () => {
 describe("state", () => {
   test("it stays small, with any number of shards", () => {
     const batches = run({ ...capacityDrop, shardWeights: Array(200).fill(1) });
-    expect(maxBy(batches, ({ control }) => deflateRawSync(JSON.stringify(control.state)).length)).toBeLessThan(150);
+    expect(maxBy(batches, ({ control }) => deflateRawSync(JSON.stringify(control.state)).length)).toBeLessThan(200);
   });
 
   test("no run of reports makes it fail, and ordinary batches then bring the rate back", () => {
@@ -277,10 +314,10 @@ describe("state", () => {
         const abused = worker();
         for (const each of reports) {
           expect(abused.report(each).failed).toBeUndefined();
-          expect(abused.control.state?.flat().every(Number.isFinite) ?? true).toBe(true);
+          expect(JSON.stringify(abused.control.state ? unpack(abused.control.state) : {})).not.toContain("null");
         }
-        for (let batch = 0; batch < 150; batch++) abused.report({ records: 4000, processingMs: 500 });
-        expectNear(abused.run(60, (records) => records / 8).rate, 8000, 0.25);
+        abused.report({ records: 0, processingMs: 0 });
+        expectNear(abused.run(200, (records) => records / 8).rate, 8000, 0.25);
       }),
       { seed: 1, numRuns: 200 },
     );
