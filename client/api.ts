@@ -5,6 +5,8 @@ import type { PolicyView, SettingsInput } from "../shared/contract/policy.ts";
 import type { ProblemDocument } from "../shared/contract/problem.ts";
 import type { ReportInput } from "../shared/contract/report.ts";
 import type { GroupList, Status } from "../shared/contract/status.ts";
+import { within } from "./deadline.ts";
+import { checked } from "./options.ts";
 import { type SigningOptions, signedFetch } from "./signed-fetch.ts";
 
 /** The service gives up on a report after 2 s. The rest is for the way there and back. */
@@ -87,13 +89,15 @@ export function createClient({
   ...signing
 }: ClientOptions = {}) {
   if (!url) throw new TypeError("Headgate's URL is missing. Set HEADGATE_URL, or give a url.");
+  checked("timeoutMs", timeoutMs, 1);
   const send = signedFetch(url, signing);
 
   const call = async <Answer = void>(method: string, path: string, body?: object): Promise<Answer> => {
     const content = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
-    const { status, text } = await send(path, { method, ...content, signal: AbortSignal.timeout(timeoutMs) })
-      .then(async (response) => ({ status: response.status, text: await response.text() }))
-      .catch((error) => Promise.reject(noAnswer(url, error)));
+    const { status, text } = await within(timeoutMs, async (signal) => {
+      const response = await send(path, { method, ...content, signal });
+      return { status: response.status, text: await response.text() };
+    }).catch((error) => Promise.reject(noAnswer(url, error)));
     const answer = jsonIn(text);
     if (status === 204 || (status < 300 && answer)) return answer;
     throw refusal(`${method} ${path}`, status, text);

@@ -6,10 +6,13 @@ export interface Clock {
   setTimer(wake: () => void, ms: number): () => void;
 }
 
+/** Node would fire a longer timer at once. Whoever wakes early waits again. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export const systemClock: Clock = {
   now: Date.now,
   setTimer(wake, ms) {
-    const timer = setTimeout(wake, Math.ceil(ms));
+    const timer = setTimeout(wake, Math.min(Math.ceil(ms), LONGEST_TIMER_MS));
     return () => clearTimeout(timer);
   },
 };

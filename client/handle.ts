@@ -1,4 +1,5 @@
 // Gives each queued batch to the handler until it succeeds, commits it, and reports how that went.
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { groupBy } from "../shared/lists.ts";
 import { sumBy } from "../shared/numbers.ts";
 import type { BatchStats } from "./link.ts";
@@ -103,6 +104,8 @@ export async function handleBatches<Item>(loop: Loop<Item>, handler: Handler<Ite
       await handle(queue[0]);
       queue.shift();
       bell.ring();
+      // With a source and a handler that never wait, no report would leave and no stop signal arrive.
+      await nextTurn();
     } else {
       await bell.wait();
     }

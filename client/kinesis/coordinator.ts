@@ -29,6 +29,8 @@ export function createCoordinator(around: CoordinatorOptions) {
   const { clock, emit } = context;
   // A deploy may well start a worker under the name of one that still runs.
   const owner = `${context.worker}/${randomUUID().slice(0, 8)}`;
+  // "latest" must not mean later for a shard that is claimed late, as when a worker dies before its first claim.
+  const openedAt = clock.now();
   const readers = new Map<string, ShardReader>();
   const finishedAt = new Map<string, number>();
   let listed: KinesisShard[] = [];
@@ -45,14 +47,14 @@ export function createCoordinator(around: CoordinatorOptions) {
 
   function firstPosition({ id, parents }: KinesisShard, { shards }: Roster): Position {
     const own = settings.startByShard?.[id];
-    if (own) return positionAt(own, clock.now(), horizon());
+    if (own) return positionAt(own, openedAt, horizon());
     let forebears = parents.flatMap((parent) => shards.get(parent) ?? []);
     if (forebears.length === 0 && parents.length > 0) {
       // Its parents may have come and gone unread, after a shard that the group was reading.
       const ids = new Set(listed.map((shard) => shard.id));
       forebears = [...shards.values()].filter((item) => !ids.has(item.id) && !children.has(item.id));
     }
-    return forebears.length > 0 ? positionAfter(forebears) : positionAt(settings.start, clock.now(), horizon());
+    return forebears.length > 0 ? positionAfter(forebears) : positionAt(settings.start, openedAt, horizon());
   }
 
   /** False if another worker was quicker. */

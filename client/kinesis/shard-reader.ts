@@ -112,7 +112,7 @@ export class ShardReader {
 
       const last = records.at(-1);
       // A closed shard's lag says nothing of how far its children have been read.
-      const readUntil = last && (behindMs > 0 || !next) ? last.arrivedAt.getTime() : next ? polledAt - behindMs : 0;
+      const readUntil = last?.arrivedAt.getTime() ?? (next ? polledAt - behindMs : 0);
       this.#position = {
         startAt: this.#position.startAt,
         sequenceNumber: last?.sequenceNumber ?? this.#position.sequenceNumber,

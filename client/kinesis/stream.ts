@@ -1,7 +1,6 @@
 // The calls that the source makes to Kinesis.
 import {
   DescribeStreamSummaryCommand,
-  GetRecordsCommand,
   GetShardIteratorCommand,
   type GetShardIteratorInput,
   KinesisClient,
@@ -9,8 +8,10 @@ import {
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { listShards } from "../../shared/kinesis/shards.ts";
 import { HOUR_MS } from "../../shared/time.ts";
+import { within } from "../deadline.ts";
+import { getRecords } from "./get-records.ts";
 import type { Position } from "./positions.ts";
-import type { KinesisRecord, Settings } from "./source.ts";
+import type { Settings } from "./source.ts";
 
 const READ_TIMEOUT_MS = 10_000;
 const LOOKUP_TIMEOUT_MS = 30_000;
@@ -32,41 +33,25 @@ export function connectStream(name: string, { streamArn: StreamARN, kinesis }: S
   const config = { region: StreamARN?.split(":")[3], requestHandler: new NodeHttpHandler(), ...kinesis };
   const lookups = new KinesisClient({ maxAttempts: LOOKUP_ATTEMPTS, ...config });
   // A retry by the SDK would be a call that the pacing knows nothing of.
-  const reads = new KinesisClient({ cacheMiddleware: true, ...config, maxAttempts: 1 });
-  const within = (ms: number) => ({ abortSignal: AbortSignal.timeout(ms) });
+  const reads = new KinesisClient({ ...config, maxAttempts: 1 });
 
   return {
     async describe() {
-      const answer = await lookups.send(new DescribeStreamSummaryCommand(address), within(LOOKUP_TIMEOUT_MS));
+      const command = new DescribeStreamSummaryCommand(address);
+      const answer = await within(LOOKUP_TIMEOUT_MS, (abortSignal) => lookups.send(command, { abortSignal }));
       const { RetentionPeriodHours = 24, StreamCreationTimestamp } = answer.StreamDescriptionSummary ?? {};
       return { retentionMs: RetentionPeriodHours * HOUR_MS, createdAt: StreamCreationTimestamp?.toISOString() };
     },
 
-    listShards: () => listShards(lookups, address, AbortSignal.timeout(LOOKUP_TIMEOUT_MS)),
+    listShards: () => within(LOOKUP_TIMEOUT_MS, (signal) => listShards(lookups, address, signal)),
 
     async seek(ShardId: string, position: Position): Promise<string | undefined> {
       const command = new GetShardIteratorCommand({ ...address, ShardId, ...seekOf(position) });
-      return (await reads.send(command, within(READ_TIMEOUT_MS))).ShardIterator;
+      return (await within(READ_TIMEOUT_MS, (abortSignal) => reads.send(command, { abortSignal }))).ShardIterator;
     },
 
-    async getRecords(shard: string, ShardIterator: string, Limit: number) {
-      const page = await reads.send(
-        new GetRecordsCommand({ StreamARN, ShardIterator, Limit }),
-        within(READ_TIMEOUT_MS),
-      );
-      let bytes = 0;
-      const records = (page.Records ?? []).map((record): KinesisRecord => {
-        const {
-          Data = new Uint8Array(),
-          PartitionKey: partitionKey = "",
-          SequenceNumber: sequenceNumber = "",
-        } = record;
-        bytes += Data.length + Buffer.byteLength(partitionKey);
-        const data = Buffer.from(Data.buffer, Data.byteOffset, Data.length);
-        return { data, partitionKey, sequenceNumber, shard, arrivedAt: record.ApproximateArrivalTimestamp as Date };
-      });
-      return { records, bytes, behindMs: page.MillisBehindLatest ?? 0, next: page.NextShardIterator };
-    },
+    getRecords: (shard: string, ShardIterator: string, Limit: number) =>
+      within(READ_TIMEOUT_MS, (signal) => getRecords(reads, shard, { StreamARN, ShardIterator, Limit }, signal)),
 
     close() {
       lookups.destroy();

@@ -56,6 +56,15 @@ test.each([
   await expect(client.listGroups()).rejects.toMatchObject({ isOutage: true, status: undefined });
 });
 
+test("an answer that waits while the event loop is blocked is no outage", async () => {
+  const url = await serve((_request, response) => {
+    response.end('{"groups":[]}');
+    // Spends the whole deadline in one turn of the loop, as a handler that computes would.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  });
+  expect(await createClient({ url, timeoutMs: 500 }).listGroups()).toEqual({ groups: [] });
+});
+
 test.each(["<html>Welcome</html>", "{}"])("a URL that answers %s is a mistake in the set-up", async (page) => {
   const group = createClient({ url: await serve((_request, response) => response.end(page)) }).group(
     "orders",

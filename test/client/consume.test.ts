@@ -128,6 +128,20 @@ test("on a stop signal it finishes the batch in hand, commits it, reports it and
   expect(door.left).toEqual(["w 1/ä"]);
 });
 
+test("a handler that overruns without ever waiting still lets a stop signal in", async () => {
+  const { clock, group, startWorker } = await startWorld();
+  await group().setPolicy(fixedRate(10));
+  const stopping = new AbortController();
+  function sink() {
+    clock.jump(1100);
+    setImmediate(() => stopping.abort());
+    if (worker.batches.length === 100) stopping.abort();
+  }
+  const worker = startWorker({ source: listSource(), sink, signal: stopping.signal });
+  await clock.finish(worker.done);
+  expect(worker.batches).toHaveLength(1);
+});
+
 test("an error from the source ends the loop in good order", async () => {
   const { clock, door, startWorker } = await startWorld();
   let isClosed = false;
@@ -158,6 +172,7 @@ test.each([
   [{ batchIntervalMs: 0 }, "batchIntervalMs"],
   [{ batchIntervalMs: "1000" }, "batchIntervalMs"],
   [{ startRate: Number.NaN }, "startRate"],
+  [{ timeoutMs: 0 }, "timeoutMs"],
   [{ maxQueuedBytes: -1 }, "maxQueuedBytes"],
 ])("%o is refused by name", async (mistake, message) => {
   const options = { url: "http://127.0.0.1:1", stream: "orders", group: "billing", source: listSource(), handler() {} };

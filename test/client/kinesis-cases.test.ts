@@ -81,6 +81,22 @@ test("K5: a lagging shard split in four is drained first, and the rest get no sh
   expect(sharesNow().filter((share) => share > 0)).toHaveLength(4);
 });
 
+test("K5: a hot shard is named as skew, but not once it has been split and only its backlog is left", async () => {
+  const { clock, stream, group, startReader } = await startKinesisWorld({ shards: 3 });
+  await group().setPolicy(fixedRate(5, { batchIntervalMs: 20_000 }));
+  await stream.put(Array(4000).fill({ key: "hot", data: "1" }));
+  clock.jump(10 * MINUTE_MS);
+  const worker = startReader({ source: { claimMs: 5 * MINUTE_MS } });
+  const codes = async () => (await group().get("status")).findings.map(({ code }) => code);
+  await clock.run(5 * MINUTE_MS);
+  expect(await codes()).toEqual(expect.arrayContaining(["lag-high", "skew"]));
+
+  await stream.split(Number(worker.records()[0].shard.at(-1)));
+  await clock.run(2 * MINUTE_MS);
+  expect(await codes()).toContain("lag-high");
+  expect(await codes()).not.toContain("skew");
+});
+
 test("K6: while the sink is down for a minute little is read, and afterwards nothing is lost", async () => {
   const { kinesis, flow, startReader, numbersOf, drain } = await startKinesisWorld({ shards: 2 });
   let isDown = false;

@@ -37,6 +37,19 @@ test('"latest" is fixed at the first start, so a crash before any checkpoint los
   expect(await drain()).toEqual({ repeats: 0 });
 });
 
+test('"latest" is no later for a shard that a dead worker was to claim', async () => {
+  const { clock, kinesis, produce, startReader, drain } = await startKinesisWorld({ shards: 2 });
+  const doomed = startReader({ source: { start: "latest" } });
+  // It has announced itself by the time it lists the shards.
+  kinesis.controls.fault = (operation) => void (operation === "ListShards" && doomed.kill());
+  await clock.until(() => doomed.isKilled);
+  const survivor = startReader({ source: { start: "latest" } });
+  await clock.run(1000);
+  expect(survivor.shards()).toHaveLength(1);
+  await produce(32);
+  expect(await drain()).toEqual({ repeats: 0 });
+});
+
 test("a shard can start after a sequence number, until it has a checkpoint", async () => {
   const { clock, produce, startReader, drain } = await startKinesisWorld({ shards: 2 });
   await produce(64);

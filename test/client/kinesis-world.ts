@@ -4,7 +4,7 @@ import { kinesisSource } from "../../client/index.ts";
 import { groupBy } from "../../shared/lists.ts";
 import { startStrictKinesis } from "../support/kinesis.ts";
 import { virtualTime } from "./virtual-time.ts";
-import { startWorld } from "./world.ts";
+import { PATIENCE_MS, startWorld } from "./world.ts";
 // Loaded beforehand, since virtual time would run on while a worker loads it.
 import "../../client/kinesis/open.ts";
 
@@ -17,7 +17,8 @@ export async function startKinesisWorld({ shards = 1, isListed = true, ...contro
   onTestFinished(kinesis.close);
   const stream = await kinesis.createStream("orders", shards);
   const deployment = { streams: isListed ? [{ name: "orders" }] : [] };
-  const world = await startWorld({ deployment, kinesis: { clientConfig: kinesis.clientConfig } }, clock);
+  const catalog = { clientConfig: kinesis.clientConfig, timeoutMs: PATIENCE_MS };
+  const world = await startWorld({ deployment, kinesis: catalog }, clock);
 
   let produced = 0;
   /** Numbered records, over a few keys. */

@@ -8,6 +8,9 @@ import { sumBy } from "../../shared/numbers.ts";
 import { startService } from "../support/service.ts";
 import { virtualTime } from "./virtual-time.ts";
 
+/** Deadlines run on the real clock, where a busy machine must not pass for an outage. */
+export const PATIENCE_MS = 60_000;
+
 export async function startWorld(options = {}, clock = virtualTime()) {
   const service = await startService({ now: clock.now, ...options });
   /** `status` is answered in place of the service. 0 cuts the connection. */
@@ -39,6 +42,7 @@ export async function startWorld(options = {}, clock = virtualTime()) {
       url,
       stream: "orders",
       group: "billing",
+      timeoutMs: PATIENCE_MS,
       clock: { now: clock.now, setTimer: (wake, ms) => clock.setTimer(() => isKilled || wake(), ms) },
       signal: stopping.signal,
       onEvent: (event) => events.push({ ...event, at: clock.now() }),
