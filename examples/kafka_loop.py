@@ -1,29 +1,31 @@
 import json
+import logging
 import socket
 import time
 from http.client import HTTPException
+from itertools import count
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
-
-from sigv4 import signed
 
 INTERVAL = 1  # seconds
 
 
-def post(url, report):
-    """The limits, or None in an outage."""
-    request = Request(url, json.dumps(report).encode(), {"Content-Type": "application/json"})
+def post(url, report, is_first):
+    """The limits, or None. Only a refusal of the first report, which is a mistake in the set-up, is raised."""
+    body, headers = json.dumps(report).encode(), {"Content-Type": "application/json"}
+    if url.startswith("https:"):
+        from sigv4 import signed
+        headers = signed(url, body, headers)
     try:
-        with urlopen(signed(request) if url.startswith("https:") else request, timeout=3) as answer:
+        with urlopen(Request(url, body, headers), timeout=3) as answer:
             return json.load(answer)
-    except HTTPError as error:
-        if error.code < 500 and error.code != 429:
+    except (OSError, HTTPException, ValueError) as error:
+        if is_first and isinstance(error, HTTPError) and error.code < 500 and error.code != 429:
             raise RuntimeError(f"Headgate refuses the report: {error.read().decode()}") from None
-    except (OSError, HTTPException):
-        pass
+        logging.warning("Headgate: %s", error)
 
 
-def read(consumer, shares):
+def read(consumer, shares, is_late):
     """At most its share from each partition. A paused consumer still polls, to stay in its group."""
     batch = {}
     while True:
@@ -31,22 +33,22 @@ def read(consumer, shares):
         consumer.pause(*(each for each in left if left[each] <= 0))
         consumer.resume(*(each for each in left if left[each] > 0))
         polled = consumer.poll(timeout_ms=20, max_records=min((n for n in left.values() if n > 0), default=1))
-        if not polled:
-            return batch
         for partition, records in polled.items():
             batch.setdefault(partition, []).extend(records)
+        if not polled or is_late():
+            return batch
 
 
 def run(consumer, handle, group_url, worker=socket.gethostname(), clock=time):
     limits, valid_until, credit = {"fallbackRate": 10}, 0, 0
-    while True:
+    for turn in count():
         began, partitions = clock.time(), consumer.assignment()
         if began < valid_until:
             shares = {each: limits["shards"].get(str(each.partition), {}).get("maxRecords", 0) for each in partitions}
         else:
             credit = credit % 1 + limits["fallbackRate"] * INTERVAL / max(1, len(partitions))
             shares = dict.fromkeys(partitions, int(credit))
-        batch = read(consumer, shares)
+        batch = read(consumer, shares, lambda: clock.time() > began + INTERVAL / 2)
 
         records, handling_began = [record for each in batch.values() for record in each], clock.time()
         if records:
@@ -65,7 +67,7 @@ def run(consumer, handle, group_url, worker=socket.gethostname(), clock=time):
             "processingMs": (sent - handling_began) * 1000,
             "shards": shards,
             "cursor": limits.get("cursor", ""),
-        })
+        }, is_first=turn == 0)
         if answer:
             limits, valid_until = answer, sent + answer["validForMs"] / 1000
         clock.sleep(max(0, began + INTERVAL - clock.time()))

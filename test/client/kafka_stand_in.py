@@ -53,4 +53,6 @@ class Clock:
             sys.exit()
 
 
-run(Consumer(100_000, 40), lambda records: print(json.dumps(records)), sys.argv[1], clock=Clock(int(sys.argv[2])))
+if __name__ == "__main__":
+    group_url, turns = sys.argv[1:]
+    run(Consumer(100_000, 40), lambda records: print(json.dumps(records)), group_url, clock=Clock(int(turns)))
