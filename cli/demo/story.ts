@@ -25,7 +25,7 @@ const acts: Act[] = [
   },
   {
     name: "slow",
-    caption: "The database slows down. Batches shrink to fit; the rest waits in Kinesis.",
+    caption: "The database slows down. The limit dips, then fits; the rest waits in Kinesis.",
     seconds: 13,
     capacity: 120,
   },

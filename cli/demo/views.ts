@@ -38,7 +38,7 @@ export const textView: View = {
                            Headgate
 
 A worker reads one batch a second, reports how long it took, and is told how
-much to read next. Watch it in a browser too: ${styled("cyan", url)}`);
+much to read next. The dashboard is at ${styled("cyan", url)}`);
   },
   act({ caption, capacity }) {
     const headings = ["rate limit", "processing time", "lag in records"].map((text) => text.padEnd(BAR_WIDTH + 10));

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { Database } from "../../cli/demo/database.ts";
 import { runDemo } from "../../cli/demo/run.ts";
 import { textView } from "../../cli/demo/views.ts";
+import { EXIT } from "../../cli/failure.ts";
 import { listen } from "../../cli/local/listen.ts";
 
 async function play(capacity, maxDrainSeconds) {
@@ -70,5 +71,5 @@ test("with its usual port taken it serves on another, prints JSON, and stops at 
 
 test("a port that was asked for and is taken is an error", async () => {
   const { exit, errors } = startCommand(["--port", await takenPort()]);
-  expect([await exit, await errors]).toEqual([[1, null], expect.stringContaining("is in use")]);
+  expect([await exit, await errors]).toEqual([[EXIT.badInput, null], expect.stringContaining("is in use")]);
 });
