@@ -1,5 +1,5 @@
 // An embedded Kinesis, in memory. Each call passes through a function that can mend or refuse it.
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import { json } from "node:stream/consumers";
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import kinesalite from "kinesalite";
@@ -24,8 +24,11 @@ const withLag =
     return { ...answer, MillisBehindLatest: Math.max(0, ageMs) };
   };
 
+/** In a busy process, closing an idle connection races with its next call. */
+const serve = (server: Server) => listenForSdks(Object.assign(server, { keepAliveTimeout: 0 }));
+
 export async function startKinesis(amend: (forward: Call) => Call = withLag) {
-  const store = await listenForSdks(kinesalite({ createStreamMs: 0, updateStreamMs: 0, shardLimit: MAX_SHARDS }));
+  const store = await serve(kinesalite({ createStreamMs: 0, updateStreamMs: 0, shardLimit: MAX_SHARDS }));
   const call = amend(async (operation, input) => {
     const headers = {
       "Content-Type": JSON_PROTOCOL,
@@ -36,7 +39,7 @@ export async function startKinesis(amend: (forward: Call) => Call = withLag) {
     const response = await fetch(store.url, { method: "POST", headers, body: JSON.stringify(input) });
     return JSON.parse((await response.text()) || "{}");
   });
-  const front = await listenForSdks(
+  const front = await serve(
     createServer((request, response) => {
       const operation = String(request.headers["x-amz-target"]).split(".")[1] ?? "";
       json(request)
