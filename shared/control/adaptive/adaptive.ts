@@ -1,51 +1,25 @@
 // The default estimator: feed-forward from a learned cost, and feedback on scheduling delay.
 //
-//   time = fill - expected wait        fill.ts, queue.ts
-//   load = what takes that long        cost.ts, learned in model.ts
+//   time = fill - expected wait        fill.ts; queue.ts and pauses.ts
+//   load = what takes that long        size.ts, by the cost that model.ts learns
 //   rate = min(ceiling, load / T)      ceiling.ts
 import type { Policy } from "../../contract/policy.ts";
 import { isHeartbeat, type Report } from "../../contract/report.ts";
 import type { Control } from "../control.ts";
 import type { Estimate, Estimator, Grant } from "../estimator.ts";
 import { firstCeiling, halved, raised, usesLimit, wary } from "./ceiling.ts";
-import { type Cost, type LearnedCost, loadFor } from "./cost.ts";
+import { type LearnedCost, loadFor } from "./cost.ts";
 import { backlogOf, demandAfter, firstDemand } from "./demand.ts";
 import { fillMs, roomMs } from "./fill.ts";
 import { type Model, modelAfter, type Outlook, outlookOf } from "./model.ts";
 import { expectedPauseMs } from "./pauses.ts";
-import { EMPTY_QUEUE, expectedWaitMs, type Queue, queueAfter } from "./queue.ts";
+import { EMPTY_QUEUE, expectedWaitMs, queueAfter } from "./queue.ts";
+import { drainingLoad, loadWithin } from "./size.ts";
 import { pack, type State, type Stored, unpack } from "./state.ts";
 import { isPerShard, loadOf, skewOf, slownessOf, trialOf } from "./tasks.ts";
 
-/** The share of the usual rate that is kept while a queue drains. */
-const DRAINING_SHARE = 0.1;
-/** With a fixed time over this share of the interval, even small batches keep a queue from draining: none is read. */
-const HEAVY_FIXED = 0.35;
 /** A target leaves records at least this share of the fixed time, or it would starve the worker. */
 const MIN_TARGET_WORK = 0.25;
-/** Record counts are rounded down, which would cost a worker with very small batches much of its throughput. */
-const ROUND = 0.3;
-const CAUTION = 0.5;
-
-/** The rate at which the next batch takes `ms`. */
-function rateFor(cost: Cost, ms: number, intervalMs: number): number {
-  // A fixed time that is overrated makes growth look cheap, so growth counts on less of it.
-  const doubtMs = ms > cost.typicalMs ? CAUTION * cost.fixedErrorMs : 0;
-  const load = loadFor({ ...cost, fixedMs: Math.max(0, cost.fixedMs - doubtMs) }, ms) + ROUND;
-  return load < 1 ? 0 : (load / intervalMs) * 1000;
-}
-
-/** The rate for a batch that has only `ms` left, behind a queue or a pause. */
-function rateBehind(queue: Queue, cost: Cost, ms: number, usualRate: number, intervalMs: number): number {
-  const isHeavy = cost.fixedMs - cost.fixedErrorMs > HEAVY_FIXED * intervalMs;
-  const keptRate = isHeavy ? 0 : DRAINING_SHARE * usualRate;
-  // With no queue, only a batch can bring news, so one record is always read.
-  const leastRate = queue.batches === 0 ? 1000 / intervalMs : 0;
-  return Math.min(
-    usualRate,
-    Math.max(rateFor(cost, ms, intervalMs), keptRate < 1000 / intervalMs ? 0 : keptRate, leastRate),
-  );
-}
 
 function explain({ tasks, jump }: Model, cost: Outlook, plannedMs: number, waitMs: number): string {
   const perSecond = Math.round((cost.typicalLoad / (cost.typicalMs - cost.fixedMs)) * 1000);
@@ -76,24 +50,24 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
   const plannedMs = policy.targetUtilization
     ? Math.max(policy.targetUtilization * intervalMs, Math.min(safeMs, cost.fixedMs * (1 + MIN_TARGET_WORK)))
     : safeMs;
-  const wantedRate = rateFor(cost, plannedMs, intervalMs) || 1000 / intervalMs;
+  const perSecond = 1000 / intervalMs;
+  const wantedLoad = Math.max(1, loadWithin(cost, plannedMs) || 0);
   if (succeeded && usesLimit(load, granted)) {
-    ceiling = raised(
-      model.jump || plannedMs > intervalMs ? wary(ceiling) : ceiling,
-      (load / intervalMs) * 1000,
-      wantedRate,
-    );
+    const isWary = model.jump !== undefined || plannedMs > intervalMs;
+    ceiling = raised(isWary ? wary(ceiling) : ceiling, load * perSecond, wantedLoad * perSecond);
     const trial = trialOf(tasks, report, fullLoad);
     if (trial) {
-      ceiling.rate = Math.min(ceiling.rate, trial.share * wantedRate);
+      ceiling.rate = Math.min(ceiling.rate, trial.share * wantedLoad * perSecond);
       model = { ...model, tasks: trial.tasks };
     }
   }
 
-  const usualRate = Math.min(wantedRate, ceiling.rate);
+  const usualLoad = Math.min(wantedLoad, ceiling.rate / perSecond);
   const waitMs = expectedWaitMs(queue, cost, intervalMs) + expectedPauseMs(pauses, queue.batches);
   const leftMs = Math.max(safeMs, plannedMs) - waitMs;
-  const rate = waitMs > 0 ? rateBehind(queue, cost, leftMs, usualRate, intervalMs) : usualRate;
+  const nextLoad = waitMs > 0 ? drainingLoad(cost, leftMs, usualLoad, intervalMs) : usualLoad;
+  // With no queue, only a batch can bring news, so one record is always read.
+  const rate = Math.max(nextLoad, queue.batches === 0 ? 1 : 0) * perSecond;
   const reason = failed ? "the batch failed" : explain(model, cost, plannedMs, waitMs);
   return { state: { ceiling, queue, learned: { model, demand } }, rate, reason };
 }
@@ -108,7 +82,7 @@ export const adaptive: Estimator<Stored> = {
     const shards = report.shards.filter((shard) => !shard.state || shard.records);
     const { state, rate, reason } = estimate(last, { ...report, shards }, policy, granted);
     // All that a heartbeat can show is that a queue has drained.
-    const isIdle = isHeartbeat(report) && last.queue.batches === 0;
+    const isIdle = isHeartbeat(report) && last.queue.batches === 0 && granted.maxRecords > 0;
     return isIdle ? { state: pack(state), reason: "nothing to learn from" } : { state: pack(state), rate, reason };
   },
 

@@ -13,13 +13,16 @@ const SPARE_USED = 0.35;
 /** Arrivals count as close to capacity within this multiple of what noise and headroom cost. */
 const CLOSE = 1;
 const MAX_CLOSE = 0.12;
+/** The share of that cost that is given up, in full from a backlog of this many batches. */
 const CATCH_UP = 0.5;
 const CATCH_UP_BACKLOG = 2;
 /** The least share of the interval that goes to records. */
 const MIN_WORK = 0.03;
+/** The room is judged with the fixed time higher by this share of its error. */
 const ROOM_DOUBT = 0.25;
 /** A fixed time this far over the interval makes the deadline hopeless. */
 const HOPELESS = 0.08;
+/** Batches then alternate above and below their size by this share. */
 const SWING = 0.4;
 
 /** The time that an interval has for records. */
@@ -45,7 +48,7 @@ export function fillMs(cost: Outlook, demand: Demand, backlog: number, intervalM
   const { fixedMs, fixedErrorMs } = cost;
   // If even an empty batch is late, shrinking gains nothing: records then get as much time as the fixed part does.
   const hopelessness = clamp(((fixedMs - fixedErrorMs / 2) / intervalMs - 1) / HOPELESS, 0, 1);
-  // Their size swings, which costs nothing there and keeps the fixed time under test.
+  // Their size swings, which keeps the fixed time under test.
   const leastMs = fixedMs * (1 + hopelessness * (1 + (turn % 2 ? SWING : -SWING))) + MIN_WORK * intervalMs;
   return Math.max(leastMs, intervalMs - headroomMs(cost, demand, backlog, intervalMs));
 }

@@ -125,9 +125,9 @@ function withTasksJudged(model: Model, report: Report, skew: number): Model {
 function refinedFits({ steady, drifting, driftChance, noise: { spread } }: Model, sample: Sample) {
   const evidence = judged(drifting, sample, spread).likelihood - judged(steady, sample, spread).likelihood;
   const chance = driftChance / (driftChance + (1 - driftChance) * Math.exp(-evidence));
-  const size = Math.max(sample.load / steady.typicalLoad, (sample.ms - costOf(steady).fixedMs) / sample.intervalMs);
+  const isUsual = sample.load > USUAL * steady.typicalLoad || sample.ms > USUAL * sample.intervalMs;
   const better = (fit: Fit) =>
-    size > USUAL ? anchored(refined(fit, sample, spread), sample.load) : refined(fit, sample, spread);
+    isUsual ? anchored(refined(fit, sample, spread), sample.load) : refined(fit, sample, spread);
   return nextFits(better(steady), better(drifting), chance, sample);
 }
 
