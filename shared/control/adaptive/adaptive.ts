@@ -9,7 +9,7 @@ import type { Control } from "../control.ts";
 import type { Estimate, Estimator, Grant } from "../estimator.ts";
 import { firstCeiling, halved, raised, usesLimit, wary } from "./ceiling.ts";
 import { type LearnedCost, loadFor } from "./cost.ts";
-import { backlogOf, demandAfter, firstDemand } from "./demand.ts";
+import { demandAfter, firstDemand } from "./demand.ts";
 import { fillMs, roomMs } from "./fill.ts";
 import { type Model, modelAfter, type Outlook, outlookOf } from "./model.ts";
 import { expectedPauseMs } from "./pauses.ts";
@@ -46,7 +46,7 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
   const elapsedMs = report.processingMs + Math.max(0, -last.queue.overrunMs);
   const demand = last.learned ? demandAfter(last.learned.demand, reading, elapsedMs) : firstDemand(reading);
 
-  const safeMs = fillMs(cost, demand, backlogOf(demand, reading), intervalMs, pauses.since);
+  const safeMs = fillMs(cost, demand, reading, pauses.since);
   const plannedMs = policy.targetUtilization
     ? Math.max(policy.targetUtilization * intervalMs, Math.min(safeMs, cost.fixedMs * (1 + MIN_TARGET_WORK)))
     : safeMs;

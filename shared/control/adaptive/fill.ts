@@ -1,7 +1,7 @@
 // How much of the interval a batch should fill. Headroom buys punctuality with throughput, so it is set by how
 // much noise there is to absorb, and by how much the throughput is needed.
 import { clamp } from "../../numbers.ts";
-import type { Demand } from "./demand.ts";
+import { backlogOf, type Demand, type Reading } from "./demand.ts";
 import type { Outlook } from "./model.ts";
 
 /** Headroom in standard deviations of the noise, and the most throughput that it may cost. */
@@ -22,6 +22,8 @@ const MIN_WORK = 0.03;
 const ROOM_DOUBT = 0.25;
 /** A fixed time this far over the interval makes the deadline hopeless. */
 const HOPELESS = 0.08;
+/** An overrun delays no other batch of a looping worker, so its deadline is given up from this share on. */
+const LOOP_HOPELESS = 0.92;
 /** Batches then alternate above and below their size by this share. */
 const SWING = 0.4;
 
@@ -44,11 +46,16 @@ function headroomMs(cost: Outlook, { pressure, spare }: Demand, backlog: number,
 }
 
 /** How long a batch should take when the policy sets no target. */
-export function fillMs(cost: Outlook, demand: Demand, backlog: number, intervalMs: number, turn: number): number {
+export function fillMs(cost: Outlook, demand: Demand, reading: Reading, turn: number): number {
+  const { batchIntervalMs: intervalMs } = reading.report;
   const { fixedMs, fixedErrorMs } = cost;
   // If even an empty batch is late, shrinking gains nothing: records then get as much time as the fixed part does.
-  const hopelessness = clamp(((fixedMs - fixedErrorMs / 2) / intervalMs - 1) / HOPELESS, 0, 1);
+  const hopelessness = clamp(
+    ((fixedMs - fixedErrorMs / 2) / intervalMs - (reading.queue.loops ? LOOP_HOPELESS : 1)) / HOPELESS,
+    0,
+    1,
+  );
   // Their size swings, which keeps the fixed time under test.
   const leastMs = fixedMs * (1 + hopelessness * (1 + (turn % 2 ? SWING : -SWING))) + MIN_WORK * intervalMs;
-  return Math.max(leastMs, intervalMs - headroomMs(cost, demand, backlog, intervalMs));
+  return Math.max(leastMs, intervalMs - headroomMs(cost, demand, backlogOf(demand, reading), intervalMs));
 }

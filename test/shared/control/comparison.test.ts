@@ -13,7 +13,7 @@ test("the default estimator meets every bar in every story, and is three times l
 test("it holds its lead on consumers drawn at random", () => {
   const scenarios = randomScenarios(1, 150).filter((scenario) => scenario.suitsPid);
   const { lessLate, throughput, missing } = overall(scenarios.map((scenario) => compare(scenario, {}, [1])));
-  expect(lessLate).toBeGreaterThan(2.3);
+  expect(lessLate).toBeGreaterThan(2.5);
   expect(throughput).toBeGreaterThan(0.97);
   expect(missing).toBeLessThan(0.12);
 });
