@@ -1,14 +1,7 @@
-// `npm run bench:control`: `adaptive` beside `pid`, with Spark's gains and with the best found. With `-- --chart`, it
-// instead redraws the chart in docs/estimators.md.
-import { writeFileSync } from "node:fs";
-import * as Plot from "@observablehq/plot";
+// `npm run bench:control`: `adaptive` beside `pid`, with Spark's gains and with the best found.
 import Table from "cli-table3";
-import { parseHTML } from "linkedom";
-import { builtInEstimators } from "../../shared/control/estimators.ts";
-import { withDefaults } from "../../shared/control/policy.ts";
-import { simulate } from "../../shared/simulation/simulate.ts";
 import { BARS, mean, measure, missedBars, overall, ratios, SPARK } from "../shared/control/comparison.ts";
-import { capacityDrop, randomScenarios, stories } from "../shared/control/scenarios.ts";
+import { randomScenarios, stories } from "../shared/control/scenarios.ts";
 
 // The tests, and the search for gains, draw other scenarios and other luck than the figures do.
 const SEARCHED = randomScenarios(1, 100).filter((scenario) => scenario.suitsPid);
@@ -91,76 +84,4 @@ function printFigures(gains) {
   );
 }
 
-function printSpeed() {
-  const [policy, batches, rounds] = [withDefaults({}), simulate(capacityDrop), 500];
-  const began = performance.now();
-  for (let round = 0; round < rounds; round++) {
-    batches.reduce(
-      (state, { report, limits }) => builtInEstimators.get("adaptive").estimate(state, report, policy, limits).state,
-      undefined,
-    );
-  }
-  console.log(
-    `adaptive takes ${((1000 * (performance.now() - began)) / rounds / batches.length).toFixed(1)} µs for a report of 8 shards.`,
-  );
-}
-
-function chart() {
-  const [width, panelHeight, fromS, untilS] = [720, 210, 90, 210];
-  const colors = { pid: "#c2571a", adaptive: "#1f62c4", capacity: "#777777" };
-  const points = ["pid", "adaptive"].flatMap((estimator) =>
-    simulate(capacityDrop, { settings: { estimator, initialRate: capacityDrop.initialRate }, seed: SEEDS[0] })
-      .filter(({ readMs }) => readMs >= fromS * 1000 && readMs <= untilS * 1000)
-      .map(({ readMs, report }) => ({
-        estimator,
-        second: readMs / 1000,
-        read: (report.records / report.batchIntervalMs) * 1000,
-        wait: report.schedulingDelayMs / 1000,
-        capacity:
-          ((report.batchIntervalMs - capacityDrop.costMs(0, readMs)) /
-            (capacityDrop.costMs(1, readMs) - capacityDrop.costMs(0, readMs)) /
-            report.batchIntervalMs) *
-          1000,
-      })),
-  );
-  const { document } = parseHTML("<html></html>");
-  const panel = (y, label, marks) =>
-    Plot.plot({
-      document,
-      width,
-      height: panelHeight,
-      marginLeft: 48,
-      marginTop: 30,
-      marginBottom: 36,
-      style: "color: #222; font-size: 12px",
-      x: { label: "When the batch was read (s)", labelAnchor: "center", labelArrow: "none" },
-      y: { label, labelArrow: "none", grid: true, zero: true, nice: true, ticks: 5 },
-      color: { domain: Object.keys(colors), range: Object.values(colors) },
-      marks: [...marks, Plot.line(points, { x: "second", y, stroke: "estimator", strokeWidth: 2 })],
-    });
-  const names = Object.keys(colors).map((name, row) =>
-    Plot.text([name], { frameAnchor: "top-right", dy: 6 + 16 * row, fill: colors[name], fontWeight: "bold" }),
-  );
-  const capacity = Plot.line(points, {
-    x: "second",
-    y: "capacity",
-    z: "estimator",
-    stroke: colors.capacity,
-    strokeDasharray: "4 4",
-    curve: "step-after",
-  });
-  const panels = [
-    panel("read", "Records read a second", [capacity, ...names]),
-    panel("wait", "Scheduling delay (s)", []),
-  ];
-  const body = panels
-    .map((svg, row) => `<g transform="translate(0 ${row * panelHeight})">${svg.outerHTML}</g>`)
-    .join("");
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${2 * panelHeight}"><rect width="100%" height="100%" fill="white"/>${body}</svg>\n`;
-}
-
-if (process.argv.includes("--chart")) writeFileSync(new URL("../../docs/capacity-drop.svg", import.meta.url), chart());
-else {
-  printFigures(bestGains());
-  printSpeed();
-}
+printFigures(bestGains());

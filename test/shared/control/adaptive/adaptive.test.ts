@@ -56,7 +56,11 @@ describe("cost", () => {
     for (const seed of [1, 2, 3, 4, 5]) {
       const batches = simulate(scenario, { seed });
       expect(score(scenario, batches).throughput).toBeGreaterThan(1500);
-      expectNear(learnedCost(batches.at(-1).control).fixedMs, 1100, 0.1);
+      expectNear(
+        mean(batches.slice(-100), ({ control }) => learnedCost(control).fixedMs),
+        1100,
+        0.1,
+      );
     }
   });
 
