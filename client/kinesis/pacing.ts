@@ -38,9 +38,10 @@ export class Pacing {
     return Math.max(this.#pausedUntil, this.#calledAt + Math.max(pollIntervalMs, repaidInMs));
   }
 
-  /** No call takes more than a second of the share, which would have Kinesis throttle the other groups. */
-  recordsToAsk({ bytesASecond }: Pace, maxRecords: number, maxBytes: number): number {
-    const fitting = Math.floor(Math.min(bytesASecond, maxBytes) / this.recordBytes);
+  /** A call takes a second of the share, or the pause's if that is longer. More would get other groups throttled. */
+  recordsToAsk({ bytesASecond, pollIntervalMs }: Pace, maxRecords: number, maxBytes: number): number {
+    const callBytes = bytesASecond * Math.max(1, pollIntervalMs / 1000);
+    const fitting = Math.floor(Math.min(callBytes, maxBytes) / this.recordBytes);
     return clamp(Math.min(fitting, maxRecords, TRUST * this.#recordsSeen), 1, RECORDS_A_CALL);
   }
 

@@ -32,6 +32,13 @@ export function positionAt(start: Start, now: number, horizon: number): Position
   return { startAt, doneUntil: startAt || pastTheEdge(horizon) };
 }
 
+/** Past a record, or past a time up to which there is none. */
+export const positionPast = (position: Position, reached: { sequenceNumber?: string; arrivedAt: Date }): Position => ({
+  startAt: position.startAt,
+  sequenceNumber: reached.sequenceNumber ?? position.sequenceNumber,
+  doneUntil: Math.max(position.doneUntil, reached.arrivedAt.getTime()),
+});
+
 /** A child goes on where its parents ended: all its records are later than any of theirs. */
 export const positionAfter = (parents: Position[]): Position => ({
   startAt: minBy(parents, ({ startAt }) => startAt),

@@ -4,7 +4,7 @@ import { type Bell, backoffMs } from "../clock.ts";
 import type { Page, SourceContext } from "../source.ts";
 import type { Claim } from "./claim.ts";
 import { type Pace, Pacing, paceOf } from "./pacing.ts";
-import type { Position } from "./positions.ts";
+import { type Position, positionPast } from "./positions.ts";
 import type { KinesisRecord } from "./source.ts";
 import type { Stream } from "./stream.ts";
 
@@ -27,13 +27,15 @@ export interface Surroundings {
 export class ShardReader {
   readonly id: string;
   readonly claim: Claim;
-  /** The shard is closed, and read to its end. */
-  isDrained = false;
   /** The shard is to go to another worker. */
   isLeaving = false;
   readonly #around: Surroundings;
   readonly #pacing = new Pacing();
+  /** Fetched, but in no page yet. */
+  readonly #fetched = { records: [] as KinesisRecord[], bytes: 0 };
+  /** Of the last record fetched. */
   #position: Position;
+  #isAtEnd = false;
   #iterator: string | undefined;
   #last: { polledAt: number; behindMs: number } | undefined;
   #intervalMs = 0;
@@ -50,6 +52,11 @@ export class ShardReader {
     this.#pacing.pauseUntil(claim.position.startAt);
   }
 
+  /** The shard is closed, and all its records are in pages. */
+  get isDrained(): boolean {
+    return this.#isAtEnd && this.#fetched.records.length === 0;
+  }
+
   get isDone(): boolean {
     return (this.isDrained || this.isLeaving) && !this.#isReading && this.#uncommitted === 0;
   }
@@ -62,35 +69,41 @@ export class ShardReader {
     return behindMs > 0 || sinceMs > FRESH_INTERVALS * this.#intervalMs ? behindMs + sinceMs : 0;
   }
 
-  /** Polls until the shard is up to date, a limit is reached or the interval is over. */
   async read(limit: ShardLimit, intervalMs: number, memoryBytes: number): Promise<Page<KinesisRecord>[]> {
-    const { context, bell } = this.#around;
-    const pace = paceOf(limit, intervalMs);
-    const read = { records: [] as KinesisRecord[], bytes: 0 };
-    const maxBytes = Math.min(memoryBytes, limit.maxBytes ?? (pace.bytesASecond * intervalMs) / 1000);
-    const endsAt = context.clock.now() + intervalMs;
-    const mayRead = () => !this.isDrained && !this.isLeaving && this.claim.isHeld && !context.signal.aborted;
     this.#intervalMs = intervalMs;
     this.#isReading = true;
+    await this.#fetch(limit, intervalMs, memoryBytes);
+    const pages = this.#takePage(limit.maxRecords);
+    this.#isReading = false;
+    this.#settle();
+    return pages;
+  }
 
-    for (let isFirst = true; read.records.length < limit.maxRecords; isFirst = false) {
+  /** Polls until the shard is up to date, a limit is reached or the interval is over. */
+  async #fetch(limit: ShardLimit, intervalMs: number, memoryBytes: number): Promise<void> {
+    const { context, bell } = this.#around;
+    const pace = paceOf(limit, intervalMs);
+    // Where calls are rarer than batches, one call fetches for all the batches until the next.
+    const batches = Math.max(1, pace.pollIntervalMs / intervalMs);
+    let recordsLeft = Math.ceil(batches * limit.maxRecords);
+    let bytesLeft = Math.min(memoryBytes, (batches * intervalMs * pace.bytesASecond) / 1000);
+    const endsAt = context.clock.now() + intervalMs;
+
+    for (let isFirst = true; !this.#isAtEnd && this.#fetched.records.length < limit.maxRecords; isFirst = false) {
       const callAt = Math.max(context.clock.now(), this.#pacing.nextCallAt(pace));
       // A further call must leave time for the next batch's first.
-      if (callAt + (isFirst ? 0 : pace.pollIntervalMs / 2) >= endsAt) break;
+      if (callAt + (isFirst ? 0 : pace.pollIntervalMs / 2) >= endsAt) return;
       await bell.sleepUntil(callAt);
-      if (!mayRead()) break;
-      const most = this.#pacing.recordsToAsk(pace, limit.maxRecords - read.records.length, maxBytes - read.bytes);
-      const page = await this.#poll(pace, most);
+      if (this.isLeaving || !this.claim.isHeld || context.signal.aborted) return;
+      const page = await this.#poll(pace, this.#pacing.recordsToAsk(pace, recordsLeft, bytesLeft));
       if (!page) continue;
-      read.records.push(...page.records);
-      read.bytes += page.bytes;
+      this.#fetched.records.push(...page.records);
+      this.#fetched.bytes += page.bytes;
+      recordsLeft -= page.records.length;
+      bytesLeft -= page.bytes;
       // An empty page says nothing: only a lag of zero means that there is no more.
-      if (this.isDrained || this.#last?.behindMs === 0 || read.bytes + this.#pacing.recordBytes > maxBytes) break;
+      if (this.#last?.behindMs === 0 || bytesLeft < this.#pacing.recordBytes) return;
     }
-    this.#isReading = false;
-    if (read.records.length > 0) return [this.#pageOf(read)];
-    this.#settle();
-    return [];
   }
 
   /** Undefined if the call failed. */
@@ -108,16 +121,11 @@ export class ShardReader {
       this.#failures = 0;
       this.#iterator = next;
       this.#last = { polledAt, behindMs };
-      this.isDrained = !next;
+      this.#isAtEnd = !next;
 
-      const last = records.at(-1);
-      // A closed shard's lag says nothing of how far its children have been read.
-      const readUntil = last?.arrivedAt.getTime() ?? (next ? polledAt - behindMs : 0);
-      this.#position = {
-        startAt: this.#position.startAt,
-        sequenceNumber: last?.sequenceNumber ?? this.#position.sequenceNumber,
-        doneUntil: Math.max(this.#position.doneUntil, readUntil),
-      };
+      // A drained shard's lag says nothing of how far its children have been read.
+      const reached = records.at(-1) ?? (next ? { arrivedAt: new Date(polledAt - behindMs) } : undefined);
+      if (reached) this.#position = positionPast(this.#position, reached);
       return { records, bytes };
     } catch (error) {
       this.#noteFailure(error as Error);
@@ -125,28 +133,32 @@ export class ShardReader {
     }
   }
 
-  #pageOf(read: { records: KinesisRecord[]; bytes: number }): Page<KinesisRecord> {
-    const position = this.#position;
+  #takePage(most: number): Page<KinesisRecord>[] {
+    const fetched = this.#fetched;
+    const records = fetched.records.splice(0, most);
+    const last = records.at(-1);
+    if (!last) return [];
+    const bytes = Math.round((fetched.bytes * records.length) / (records.length + fetched.records.length));
+    fetched.bytes -= bytes;
+    // Copied, since the handler may change its records.
+    const end = { sequenceNumber: last.sequenceNumber, arrivedAt: new Date(last.arrivedAt) };
     this.#uncommitted++;
-    return {
-      ...read,
-      shard: this.id,
-      isHeld: () => this.claim.isHeld,
-      commit: async () => {
-        this.claim.position = position;
-        try {
-          if (!(await this.claim.save())) throw new Error(`${this.id} has passed to another worker.`);
-        } finally {
-          this.#uncommitted--;
-          this.#settle();
-        }
-      },
+    const commit = async () => {
+      this.claim.position = positionPast(this.claim.position, end);
+      try {
+        if (!(await this.claim.save())) throw new Error(`${this.id} has passed to another worker.`);
+      } finally {
+        this.#uncommitted--;
+        this.#settle();
+      }
     };
+    return [{ shard: this.id, records, bytes, commit, isHeld: () => this.claim.isHeld }];
   }
 
-  /** With no page outstanding, the claim may move over the empty ones, so that a quiet shard shows no gap. */
+  /** With no record outstanding, the claim may move over empty pages, so that a quiet shard shows no gap. */
   #settle(): void {
-    if (this.#uncommitted === 0 && !this.#isReading && this.#last) this.claim.position = this.#position;
+    const isIdle = this.#uncommitted === 0 && this.#fetched.records.length === 0 && !this.#isReading;
+    if (isIdle && this.#last) this.claim.position = this.#position;
     if (this.isDone) this.#around.onDone();
   }
 

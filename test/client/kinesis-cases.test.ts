@@ -28,6 +28,19 @@ test("K2: two groups share a shard's quota, and an idle one leaves its bytes to 
   expect(throttled(kinesis)).toEqual([]);
 });
 
+test("K2: groups whose batches are more frequent than their calls still get their bytes", async () => {
+  const { clock, kinesis, group, produce, startReader } = await startKinesisWorld();
+  await produce(1500, 20_000);
+  const groups = ["billing", "search", "audit"];
+  for (const name of groups) await group(name).setPolicy(fixedRate(1000, { batchIntervalMs: 500 }));
+  const workers = groups.map((group) => startReader({ group }));
+  await clock.run(24_000);
+  expect(sumBy(workers, (worker) => quotaUsed(worker, 20_000, 4000))).toBeGreaterThan(0.9);
+  const { batches, eventsOf } = workers[2];
+  expect(batches.at(-1).records.length).toBeLessThanOrEqual(eventsOf("limits").at(-1).limits.maxRecords);
+  expect(throttled(kinesis)).toEqual([]);
+});
+
 test.each([true, false])("K3: records of 150 KB come at about 13 a second (listed: %s)", async (isListed) => {
   const { clock, kinesis, produce, startReader } = await startKinesisWorld({ isListed });
   await produce(230, 150_000);

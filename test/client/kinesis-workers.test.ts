@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { minBy } from "../../shared/numbers.ts";
 import { shardId } from "../support/kinesis.ts";
 import { startKinesisWorld } from "./kinesis-world.ts";
+import { fixedRate } from "./world.ts";
 
 const countsOf = (workers) => workers.map((worker) => worker.shards().length).sort();
 
@@ -97,6 +98,22 @@ test("while the table is out of reach a worker stops at the end of its claims, a
   worker.isCutOff = false;
   await drain();
   expect(worker.eventsOf("shard-claimed")).toHaveLength(2);
+});
+
+test("records fetched for later batches are neither lost nor repeated at a stop or a shard's end", async () => {
+  const { clock, stream, group, produce, startReader, drain } = await startKinesisWorld({ isListed: false });
+  await group().setPolicy(fixedRate(100, { batchIntervalMs: 50 }));
+  await produce(60);
+  await stream.split(0);
+  await produce(20);
+  for (const batches of [4, 5, 6]) {
+    const worker = startReader();
+    await clock.until(() => worker.batches.length === batches);
+    await worker.stop();
+    await clock.run(1000);
+  }
+  startReader();
+  expect(await drain()).toEqual({ repeats: 0 });
 });
 
 test("throttling and faults in Kinesis are waited out", async () => {
