@@ -38,8 +38,14 @@ export function learn(
   const turn = last.turn + 1;
   try {
     // A copy, so that an estimator which fails halfway through changing its state has changed nothing.
-    const known = last.estimator === estimator && last.state !== undefined && JSON.parse(JSON.stringify(last.state));
-    const estimate = checked(estimators.get(estimator), known === false ? undefined : known, report, policy, granted);
+    const known = typeof last.state === "object" ? JSON.parse(JSON.stringify(last.state)) : last.state;
+    const estimate = checked(
+      estimators.get(estimator),
+      last.estimator === estimator ? known : undefined,
+      report,
+      policy,
+      granted,
+    );
     const rate = estimate.rate === undefined ? last.rate : Math.min(MAX_RATE, estimate.rate);
     return { control: { estimator, state: estimate.state, rate, turn }, reason: estimate.reason };
   } catch (error) {

@@ -3,7 +3,7 @@ import type { HistoryQuery } from "../contract/queries.ts";
 import type { GroupRef } from "../contract/values.ts";
 import { readGroup } from "../store/groups.ts";
 import { batchesOf } from "../store/history.ts";
-import { workersOf } from "../store/workers.ts";
+import { pendingBatches, workersOf } from "../store/workers.ts";
 import { policyOf, type Service } from "./service.ts";
 
 export async function readHistory(
@@ -16,7 +16,7 @@ export async function readHistory(
   const { retainedBatches } = policyOf(service, ref, (await readGroup(table, ref)).settings);
   const batches: History["batches"] = [];
   for await (const { name, worker } of workersOf(table, ref, now, { from: after?.worker, only })) {
-    const end = worker.archived + worker.batches.length;
+    const end = worker.archived + pendingBatches(worker);
     const from = Math.max(0, end - retainedBatches);
     const before = name === after?.worker ? after.before : end;
     const span = { from, before, expected: limit - batches.length + 1, now };

@@ -45,16 +45,20 @@ export function limitsOf(
       : undefined;
   const { estimators } = service;
   const situation = { policy, estimators, intervalMs, shards, caps, shardCap };
-  const { shardRecords, ...grant } = allowance(control, situation);
+  const { rate, maxRecords, limitedBy, shardRecords } = allowance(control, situation);
   // While a queue drains the estimate may be next to nothing, which an outage must not leave the worker at.
   const leastSteady = STEADY_PART * usage;
-  const isDipping = grant.rate < leastSteady && (control.rate ?? Infinity) < leastSteady;
-  const steadyRate = isDipping ? allowance({ ...control, rate: leastSteady }, situation).rate : grant.rate;
+  const isDipping = rate < leastSteady && (control.rate ?? Infinity) < leastSteady;
+  const steadyRate = isDipping ? allowance({ ...control, rate: leastSteady }, situation).rate : rate;
   const pacing = perShard && shardPacing(perShard.rates, intervalMs);
+  const shardLimit = (maxRecords: number, state: Shard["state"]) =>
+    pacing && !state ? { maxRecords, ...pacing } : { maxRecords };
   const { minRecordsPerBatch, maxWaitMs } = policy;
 
   return {
-    ...grant,
+    rate,
+    maxRecords,
+    limitedBy,
     batchIntervalMs: intervalMs,
     validForMs: Math.floor(
       Math.min(
@@ -65,9 +69,8 @@ export function limitsOf(
     fallbackRate: FALLBACK_PART * steadyRate,
     mode: policy.mode,
     maxQueuedBatches: policy.maxQueuedBatches,
-    ...(minRecordsPerBatch !== undefined && { minRecordsPerBatch, maxWaitMs }),
-    shards: Object.fromEntries(
-      shards.map(({ id, state }, index) => [id, { maxRecords: shardRecords[index] ?? 0, ...(!state && pacing) }]),
-    ),
+    minRecordsPerBatch,
+    maxWaitMs: minRecordsPerBatch === undefined ? undefined : maxWaitMs,
+    shards: Object.fromEntries(shards.map(({ id, state }, index) => [id, shardLimit(shardRecords[index] ?? 0, state)])),
   };
 }

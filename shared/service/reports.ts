@@ -100,12 +100,14 @@ async function commit(service: Service, arrival: Arrival, { step, worker, limits
     service.log({
       level: lesson.failed ? "error" : "info",
       message: "decision",
-      ...ref,
+      stream: ref.stream,
+      group: ref.group,
+      worker: ref.worker,
       oldRate: step.worker.granted?.rate,
       newRate: limits.rate,
       limitedBy: limits.limitedBy,
       reason: lesson.reason,
     });
   }
-  return { ...limits, counted, cursor: cursorOf(data) };
+  return Object.assign(limits, { counted, cursor: cursorOf(data) });
 }

@@ -1,4 +1,6 @@
 // What one report does to a worker's state. No I/O happens here, so it can be tried on a cursor before any read.
+
+import type { Batch } from "../contract/history.ts";
 import { lagOf } from "../contract/lag.ts";
 import type { Limits } from "../contract/limits.ts";
 import type { Policy } from "../contract/policy.ts";
@@ -14,8 +16,9 @@ import { type Release, releasesBetween } from "../health/releases.ts";
 import { recordBytesIn } from "../kinesis/quotas.ts";
 import { demandOf, nextUsage } from "../sharing/demand.ts";
 import type { Ask } from "../sharing/lease.ts";
+import { withRow } from "../store/codec.ts";
 import { fitsInline } from "../store/detail.ts";
-import type { Worker } from "../store/workers.ts";
+import { pendingBatches, type Worker } from "../store/workers.ts";
 import { limitsOf } from "./limits.ts";
 import { asksOf, poolsOf } from "./pools.ts";
 import { policyOf, type Service } from "./service.ts";
@@ -54,11 +57,10 @@ const unshared = ({ estimators }: Service, { control }: Worker, policy: Policy, 
   grantOf(allowance(control, { policy, estimators, intervalMs: report.batchIntervalMs, shards: report.shards }));
 
 function withDefaults(sent: ParsedReport, last: Worker, lastShards: Shard[], policy: Policy, now: number): Report {
-  const { worker: _worker, cursor: _cursor, ...report } = sent;
   const batchIntervalMs = sent.batchIntervalMs ?? (last.ownInterval ? last.intervalMs : policy.batchIntervalMs);
   if (batchIntervalMs === undefined) throw invalid("batchIntervalMs", "is required, since the policy has none");
   return {
-    ...report,
+    ...sent,
     batchIntervalMs,
     completedAt: sent.completedAt ?? Math.max(now, last.reportedAt + 1),
     // A report that names no shards keeps the worker's, but not their figures, which would pass for current.
@@ -92,12 +94,12 @@ export function beginStep(
   }
 
   const granted = last.granted ?? unshared(service, last, policy, report);
-  const { control, ...lesson } = learn(last.control, report, { policy, estimators: service.estimators, granted });
+  const lesson = learn(last.control, report, { policy, estimators: service.estimators, granted });
   const isInline = fitsInline({ shards, stages });
   const keepsSnapshot = !isInline && (!sent.shards || sent.shards === lastShards);
   const worker: Worker = {
     ...last,
-    control,
+    control: lesson.control,
     granted,
     seenAt: now,
     reportedAt: Math.max(last.reportedAt, completedAt),
@@ -125,6 +127,19 @@ export function beginStep(
   };
 }
 
+function batchOf(report: Report, { rate, maxRecords, limitedBy }: Grant): Batch {
+  const { records, processingMs, schedulingDelayMs, completedAt, batchIntervalMs } = report;
+  const { bytes, failed, sinkMs, gcMs, checkpointMs } = report;
+  const { lagRecords, lagMs } = lagOf(report.shards);
+  // biome-ignore format: one line for each source
+  return {
+    records, processingMs, schedulingDelayMs, completedAt, batchIntervalMs,
+    bytes, failed, sinkMs, gcMs, checkpointMs,
+    lagRecords, lagMs,
+    rate, maxRecords, limitedBy,
+  };
+}
+
 export function finishStep(service: Service, step: Step): Decision {
   const { ref, now, policy, report, counted, asks } = step;
   const worker = {
@@ -134,8 +149,7 @@ export function finishStep(service: Service, step: Step): Decision {
   const limits = limitsOf(service, ref, worker, policy, report.shards, now);
   worker.granted = grantOf(limits);
   if (counted && !isHeartbeat(report)) {
-    const { shards, stages: _stages, ...totals } = report;
-    worker.batches = [...worker.batches, { ...totals, ...lagOf(shards), ...worker.granted }];
+    worker.batches = withRow(worker.batches, pendingBatches(worker), batchOf(report, worker.granted));
   }
   return { step, limits, worker };
 }

@@ -11,7 +11,7 @@ import { releasesKey, trendKey } from "../store/layout.ts";
 import { releasesItem, releasesOf } from "../store/releases.ts";
 import type { Fetch } from "../store/table.ts";
 import { minutesOf, trendItem } from "../store/trends.ts";
-import { KEPT_AFTER_LAST_REPORT_MS } from "../store/workers.ts";
+import { KEPT_AFTER_LAST_REPORT_MS, pendingBatches, type Worker } from "../store/workers.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../time.ts";
 import { renewLeases } from "./leases.ts";
 import type { Service } from "./service.ts";
@@ -32,13 +32,15 @@ export const leasesAreDue = ({ asks, worker, now }: Step, early = false): boolea
     ),
   );
 
+const chunkIsDue = (worker: Worker): boolean => pendingBatches(worker) >= CHUNK_BATCHES;
+
 const snapshotIsDue = ({ worker, report, counted }: Step): boolean =>
   counted && !worker.detail && report.completedAt - (worker.snapshot?.at ?? 0) >= MINUTE_MS;
 
 export function needsUpkeep(step: Step): boolean {
   const { worker, now } = step;
   return (
-    worker.batches.length >= CHUNK_BATCHES ||
+    chunkIsDue(worker) ||
     worker.minutes.length > 2 ||
     now + worker.intervalMs > worker.settingsAt + SETTINGS_FRESH_MS ||
     step.released.length > 0 ||
@@ -53,10 +55,10 @@ async function archive({ table }: Service, step: Step, fetch: Fetch) {
   const expiresAt = now + KEPT_AFTER_LAST_REPORT_MS;
   const items: Item[] = [];
   let { worker } = step;
-  if (worker.batches.length >= CHUNK_BATCHES) {
+  if (chunkIsDue(worker)) {
     const keptMs = clamp(2 * policy.retainedBatches * worker.intervalMs, KEPT_AFTER_LAST_REPORT_MS, MAX_HISTORY_MS);
     items.push(chunkItem(ref, worker, now + keptMs));
-    worker = { ...worker, batches: [], archived: worker.archived + worker.batches.length };
+    worker = { ...worker, batches: {}, archived: worker.archived + pendingBatches(worker) };
   }
   if (worker.minutes.length > 1) {
     const closed = joinMinutes(minutesOf(await fetch(trendKey(ref)), now), worker.minutes.slice(0, -1));
@@ -81,7 +83,7 @@ async function archive({ table }: Service, step: Step, fetch: Fetch) {
 
 export async function keepUp(service: Service, step: Step, fetch: Fetch): Promise<Step> {
   // Renewing along with a chunk keeps the two in step, so that they share one read.
-  const renews = leasesAreDue(step, step.worker.batches.length >= CHUNK_BATCHES);
+  const renews = leasesAreDue(step, chunkIsDue(step.worker));
   const [worker, leases] = await Promise.all([
     archive(service, step, fetch),
     renews ? renewLeases(service, step.ref, step.worker, step.asks, fetch) : step.worker.leases,

@@ -11,7 +11,7 @@ const dictionary = Buffer.from(
     '"maxRatePerWorker":"maxRatePerShard":"maxRatePerGroup":"initialRate":"budget":"minRate":"pid""kinesis"',
     '"leases":[{"pool":"group#budget#stream#","terms":"","rates":[],"sufficed":false,"renewAt":,"until":}],"recordBytes":',
     '{"lineage":"","seenAt":17,"reportedAt":18,"batchAt":,"intervalMs":1000,',
-    '"control":{"estimator":"adaptive","state":[],"rate":,"turn":},"settings":{},"settingsAt":,"archived":,"leases":[],',
+    '"control":{"estimator":"adaptive","state":"AAAAAAAAAAAAAAAAAAAAAA==","rate":,"turn":},"settings":{},"settingsAt":,"archived":,"leases":[],',
     '"granted":{"rate":,"maxRecords":,"limitedBy":"estimate"},"ownInterval":true,"usage":,"writeId":"',
     '","detail":{"shards":{"id":["0","1","2","3","4","5","6","7","8","9","10","11","12","13","14","15"],"records":[',
     ']}},"minutes":{"at":[],"spanMs":[],"batches":[],"records":[],"processingMs":[],"smallRecords":[],"smallMs":[',
@@ -42,6 +42,16 @@ export function toColumns<Row extends object>(rows: readonly Row[]): Columns<Row
     }
   });
   return columns;
+}
+
+/** The columns with one more row, after the `count` that they have. */
+export function withRow<Row extends object>(columns: Columns<Row>, count: number, row: Row): Columns<Row> {
+  const longer: Columns<Row> = {};
+  for (const field in columns) longer[field] = columns[field]?.concat([row[field] ?? null]);
+  for (const field in row) {
+    if (row[field] !== undefined) longer[field] ??= new Array(count).fill(null).concat([row[field]]);
+  }
+  return longer;
 }
 
 export function fromColumns<Row extends object>(columns: Columns<Row>): Row[] {

@@ -1,7 +1,7 @@
 // A worker's past batches, in chunks. A chunk's key and content follow from the worker's item, so a repeat is harmless.
 import type { Batch } from "../contract/history.ts";
 import type { WorkerRef } from "../contract/values.ts";
-import { type Columns, encode, fromColumns, toColumns } from "./codec.ts";
+import { type Columns, encode, fromColumns } from "./codec.ts";
 import { contentOf, type Item, keyOf, newItem } from "./item.ts";
 import { historyKey } from "./layout.ts";
 import { inPartition, type Table } from "./table.ts";
@@ -11,7 +11,7 @@ import type { Worker } from "./workers.ts";
 export const CHUNK_BATCHES = 15;
 
 export const chunkItem = (ref: WorkerRef, { lineage, archived, batches }: Worker, expiresAt: number): Item =>
-  newItem(historyKey(ref, lineage, archived), encode(toColumns(batches)), expiresAt);
+  newItem(historyKey(ref, lineage, archived), encode(batches), expiresAt);
 
 /** Batches are numbered from 0. */
 export interface Span {
@@ -33,7 +33,7 @@ export async function* batchesOf(
   worker: Worker,
   span: Span & { expected: number; now: number },
 ) {
-  yield* newestFirst(worker.batches, worker.archived, span);
+  yield* newestFirst(fromColumns(worker.batches), worker.archived, span);
   const before = Math.min(span.before, worker.archived);
   if (before <= span.from) return;
   const { pk, sk } = historyKey(ref, worker.lineage, before);

@@ -13,12 +13,10 @@ export const keyOf = (item: Item): Key => ({ pk: item.pk?.S ?? "", sk: item.sk?.
 /** DynamoDB counts expiry in seconds. */
 export const expiry = (atMs: number): AttributeValue => ({ N: String(Math.ceil(atMs / 1000)) });
 
-export const newItem = (key: Key, data: Uint8Array, expiresAt?: number): Item => ({
-  ...keyAttributes(key),
-  v: VERSION,
-  data: { B: data },
-  ...(expiresAt !== undefined && { [TTL_ATTRIBUTE]: expiry(expiresAt) }),
-});
+export function newItem(key: Key, data: Uint8Array, expiresAt?: number): Item {
+  const item = Object.assign(keyAttributes(key), { v: VERSION, data: { B: data } });
+  return expiresAt === undefined ? item : Object.assign(item, { [TTL_ATTRIBUTE]: expiry(expiresAt) });
+}
 
 /** DynamoDB goes on serving an expired item for days, until it gets round to deleting it. */
 export const isExpired = (item: Item, now: number): boolean => Number(item[TTL_ATTRIBUTE]?.N) * 1000 <= now;

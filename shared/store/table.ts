@@ -125,7 +125,7 @@ export class Table {
   async replace(item: Item, tag: string, previous: string | undefined): Promise<Outcome> {
     const command = new PutItemCommand({
       TableName: this.name,
-      Item: { ...item, tag: { S: tag } },
+      Item: { tag: { S: tag }, ...item },
       ConditionExpression: previous ? "tag IN (:previous, :next)" : "attribute_not_exists(tag) OR tag = :next",
       ExpressionAttributeValues: { ":next": { S: tag }, ...(previous && { ":previous": { S: previous } }) },
     });

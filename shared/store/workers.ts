@@ -21,6 +21,8 @@ export const KEPT_AFTER_LAST_REPORT_MS = 4 * DAY_MS;
 export interface Worker {
   /** Random. It keys the worker's history, so that a deleted group's history never comes back. */
   lineage: string;
+  /** Random. It tells a repeat of one write from an identical write by another request. */
+  writeId: string;
   /** When the last report arrived, by the service's clock. */
   seenAt: number;
   /** The latest `completedAt`, of any report and of a batch. */
@@ -49,7 +51,7 @@ export interface Worker {
   snapshot?: Snapshot;
   /** What has yet to move to its trend and its history, oldest first. */
   minutes: Minute[];
-  batches: Batch[];
+  batches: Columns<Batch>;
 }
 
 const randomId = (): string => randomUUID().slice(0, 8);
@@ -57,6 +59,7 @@ const randomId = (): string => randomUUID().slice(0, 8);
 /** A worker before its first report. */
 export const newWorker = (): Worker => ({
   lineage: randomId(),
+  writeId: "",
   seenAt: 0,
   reportedAt: 0,
   batchAt: 0,
@@ -67,34 +70,24 @@ export const newWorker = (): Worker => ({
   archived: 0,
   leases: [],
   minutes: [],
-  batches: [],
+  batches: {},
 });
 
-type Packed = Omit<Worker, "detail" | "minutes" | "batches"> & {
-  /** Random. It tells a repeat of one write from an identical write by another request. */
-  writeId: string;
-  detail?: PackedDetail;
-  minutes: Columns<Minute>;
-  batches: Columns<Batch>;
-};
+export const pendingBatches = ({ batches }: Worker): number => batches.completedAt?.length ?? 0;
 
-const encodeWorker = ({ detail, minutes, batches, ...rest }: Worker): Buffer =>
+type Packed = Omit<Worker, "detail" | "minutes"> & { detail?: PackedDetail; minutes: Columns<Minute> };
+
+const encodeWorker = (worker: Worker): Buffer =>
   encode({
-    ...rest,
+    ...worker,
     writeId: randomId(),
-    detail: detail && packDetail(detail),
-    minutes: toColumns(minutes),
-    batches: toColumns(batches),
+    detail: worker.detail && packDetail(worker.detail),
+    minutes: toColumns(worker.minutes),
   } satisfies Packed);
 
 function decodeWorker(data: Uint8Array, maxBytes?: number): Worker {
-  const { writeId: _writeId, detail, minutes, batches, ...rest } = decode<Packed>(data, maxBytes);
-  return {
-    ...rest,
-    detail: detail && unpackDetail(detail),
-    minutes: fromColumns(minutes),
-    batches: fromColumns(batches),
-  };
+  const packed = decode<Packed>(data, maxBytes);
+  return { ...packed, detail: packed.detail && unpackDetail(packed.detail), minutes: fromColumns(packed.minutes) };
 }
 
 /** A worker, and the bytes that a write in its place must find stored. An expired item has only the bytes. */

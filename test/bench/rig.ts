@@ -75,7 +75,7 @@ export function noisyWorker(worker, { shards = 16, seed = 1 } = {}) {
   };
 }
 
-export async function withRig(use) {
+export async function withRig(use, { storeDelayMs = 0 } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "headgate-bench-"));
   const children = [];
   const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -86,7 +86,7 @@ export async function withRig(use) {
     return { url, child };
   }
   try {
-    const { url: dynamoDbUrl } = await start("servers/dynamodb.ts", [join(folder, "data")], {});
+    const { url: dynamoDbUrl } = await start("servers/dynamodb.ts", [join(folder, "data"), storeDelayMs], {});
     await ensureTable(dynamoClient(localClientConfig(dynamoDbUrl)), "headgate");
     await createLimiterTable(localClientConfig(dynamoDbUrl));
     const env = lambdaEnvironment(dynamoDbUrl);

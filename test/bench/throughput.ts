@@ -18,33 +18,28 @@ function load(url, { workers: count, shards }) {
   };
 }
 
-export const throughput = () =>
+/** Reports a second through each server, from this many workers at once. */
+const reportsASecond = (workers, reports, options = {}) =>
   withRig(async ({ serve }) => {
     const servers = await Promise.all(["headgate", "limiter", "bare"].map(serve));
-    const measure = (workers, reports) =>
-      sideBySide(
-        7,
-        servers
-          .map(({ url }) => load(reportsUrl(url, `of-${workers}`), { workers, shards: 16 }))
-          .map((run) => () => run(reports)),
-      );
-    const [ours, limiter, bare] = (await measure(16, 120)).map((ms) => 1000 / ms);
-    const [oursAlone, limiterAlone] = await measure(1, 300);
-    return [
-      row("reports a second", ours, {
-        reference: limiter,
-        against: "rate-limiter-flexible",
-        isRatio: true,
-        atLeast: 1.5,
-      }),
-      row("reports a second", ours, { reference: bare, against: "one conditional write", isRatio: true, atLeast: 0.8 }),
-      row("mean latency, one at a time", oursAlone, {
-        unit: "ms",
-        reference: limiterAlone,
-        against: "rate-limiter-flexible",
-      }),
-    ];
-  });
+    const runs = servers.map(({ url }) => load(reportsUrl(url, "billing"), { workers, shards: 16 }));
+    const msPerReport = await sideBySide(
+      7,
+      runs.map((run) => () => run(reports)),
+    );
+    return msPerReport.map((ms) => 1000 / ms);
+  }, options);
+
+const againstBoth = (what, [ours, limiter, bare]) => [
+  row(what, ours, { reference: limiter, against: "rate-limiter-flexible", isRatio: true, atLeast: 1.5 }),
+  row(what, ours, { reference: bare, against: "one conditional write", isRatio: true, atLeast: 0.8 }),
+];
+
+export const throughput = async () => [
+  ...againstBoth("reports a second, 16 at once", await reportsASecond(16, 120)),
+  // As on Lambda, where an instance takes one request at a time and the store is across a network.
+  ...againstBoth("one at a time, store 4 ms away", await reportsASecond(1, 300, { storeDelayMs: 4 })),
+];
 
 export const manyShards = () =>
   withRig(async ({ serve }) => {

@@ -153,7 +153,8 @@ export function modelAfter(last: Model | undefined, report: Report): Model {
   if (isLost(noise)) return firstModel(report, { ...model.tasks, skew });
   if (Math.abs(verdict.surprise) > JUMP) return { ...model, noise, jump: sample };
   const tasks = withSkew(model.tasks, skew, sample.load / model.steady.typicalLoad);
-  return { ...refinedFits(model, sample), noise, tasks, pauses: pausesAfter(model.pauses) };
+  const { steady, drifting, driftChance } = refinedFits(model, sample);
+  return { driftChance, steady, drifting, noise, tasks, pauses: pausesAfter(model.pauses), jump: undefined };
 }
 
 /** A jump is acted on at once, as if it would last: in full if the batch was slow, and in part if it was fast. */
@@ -165,5 +166,5 @@ export function outlookOf(model: Model): Outlook {
     const ms = jump.ms > expectedMs ? jump.ms : expectedMs * (jump.ms / expectedMs) ** FIRST_TRUST;
     fit = restarted(fit, { ...jump, ms }, noise.spread);
   }
-  return { ...costOf(fit), deviation: forecast(fit, fit.typicalLoad, noise.spread).deviation };
+  return Object.assign(costOf(fit), { deviation: forecast(fit, fit.typicalLoad, noise.spread).deviation });
 }

@@ -47,6 +47,8 @@ const FIT = {
   },
 };
 
+const viewOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
 function packModel({ steady, drifting, driftChance, noise, tasks, pauses, jump }: Model): number[] {
   const fits = [steady.typicalLoad, driftChance].concat(FIT.pack(steady), FIT.pack(drifting));
   return fits.concat(NOISE.pack(noise), TASKS.pack(tasks), PAUSES.pack(pauses), jump ? JUMP.pack(jump) : []);
@@ -58,15 +60,16 @@ export function pack({ ceiling, queue, learned }: State): Stored {
   const isSound = rest.every((number) => Number.isFinite(Math.fround(number)));
   const numbers = CEILING.pack(ceiling).concat(QUEUE.pack(queue), isSound ? rest : []);
   const bytes = Buffer.allocUnsafe(4 * numbers.length);
-  numbers.forEach((number, index) => void bytes.writeFloatLE(number, 4 * index));
+  const view = viewOf(bytes);
+  numbers.forEach((number, index) => void view.setFloat32(4 * index, number));
   return bytes.toString("base64");
 }
 
 export function unpack(stored: Stored): State {
-  const bytes = Buffer.from(stored, "base64");
+  const view = viewOf(Buffer.from(stored, "base64"));
   let read = 0;
-  const next = () => bytes.readFloatLE(4 * read++);
-  const hasMore = () => 4 * read < bytes.length;
+  const next = () => view.getFloat32(4 * read++);
+  const hasMore = () => 4 * read < view.byteLength;
 
   const [ceiling, queue] = [CEILING.unpack(next), QUEUE.unpack(next)];
   if (!hasMore()) return { ceiling, queue };

@@ -1,3 +1,11 @@
-import { startDynamoDb } from "../../../cli/local/dynamodb.ts";
+// A DynamoDB on disk, which holds each call back by the given milliseconds.
+import dynalite from "dynalite";
+import { listenForSdks } from "../../../cli/local/local-aws.ts";
 
-process.send((await startDynamoDb(process.argv[2])).url);
+const [path, delayMs] = [process.argv[2], Number(process.argv[3])];
+const server = dynalite({ path, createTableMs: 0 });
+if (delayMs > 0) {
+  const [answer] = server.listeners("request");
+  server.removeListener("request", answer).on("request", (...call) => setTimeout(answer, delayMs, ...call));
+}
+process.send((await listenForSdks(server)).url);
