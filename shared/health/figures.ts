@@ -72,10 +72,8 @@ export function capacityOf({ recent, control, intervalMs }: WorkerView): number 
   return worstOf([speed, cost && capacityAt(cost, intervalMs)], (rate) => (Number.isFinite(rate) ? rate : undefined));
 }
 
-export const readRateNow = (workers: readonly WorkerView[]): number | undefined =>
-  totalOf(workers, ({ points }) => points.at(-1)?.readRate);
-
-function catchUpMsOf(worker: WorkerView): number {
+/** Infinity while lag is not falling. */
+export function catchUpMsOf(worker: WorkerView): number {
   if (isCaughtUp(worker)) return 0;
   const pace = flowOf(worker)?.pace ?? 0;
   return pace < -STEADY_PACE ? (worker.lagMs ?? 0) / -pace : Infinity;
@@ -143,7 +141,7 @@ export function figuresOf(view: View): Figures {
     lagRecords: orNull(totalOf(present, ({ lagRecords }) => lagRecords)),
     lagMs: orNull(worstOf(present, ({ lagMs }) => lagMs)),
     lagTrend: present[0] ? lagTrendOf(present[0]) : null,
-    readRate: orNull(readRateNow(present)),
+    readRate: orNull(totalOf(latest, ({ readRate }) => readRate)),
     arrivalRate: orNull(arrivalRateOf(present)),
     capacity: capacities.includes(undefined) ? null : orNull(totalOf(capacities, (rate) => rate)),
     rate: orNull(totalOf(present, ({ granted }) => granted?.rate)),

@@ -6,7 +6,6 @@ import type { Control } from "../control/control.ts";
 import type { Grant } from "../control/estimator.ts";
 import { withDefaults } from "../control/policy.ts";
 import { policyAt } from "../control/windows.ts";
-import { maxBy } from "../numbers.ts";
 import { KEPT_MINUTES, rollUp } from "./minutes.ts";
 import type { ObservedWorker } from "./observation.ts";
 import { joinReleases, releasesBetween } from "./releases.ts";
@@ -52,18 +51,4 @@ export function createReplay(settings: Settings = {}) {
       return statusOf({ now, policy, firstReportAt, workers: [...workers.values()] });
     },
   };
-}
-
-/** The status at `now`, by default the time of the last report. */
-export function judgeReports(entries: readonly Entry[], options: { settings?: Settings; now?: number } = {}): Status {
-  const {
-    settings,
-    now = Math.max(
-      0,
-      maxBy(entries, ({ report }) => report.completedAt),
-    ),
-  } = options;
-  const replay = createReplay(settings);
-  for (const entry of entries) if (entry.report.completedAt <= now) replay.add(entry);
-  return replay.statusAt(now);
 }

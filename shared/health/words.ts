@@ -1,12 +1,14 @@
 // Figures and names as they appear in a finding.
 import prettyMs from "pretty-ms";
+import { MINUTE_MS } from "../time.ts";
 
 const numbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const MAX_NAMED = 5;
 
 export const amount = (value: number): string => numbers.format(value);
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;
-export const duration = (ms: number): string => prettyMs(Math.round(ms), { unitCount: 2, secondsDecimalDigits: 1 });
+export const duration = (ms: number): string =>
+  prettyMs(Math.round(ms), { unitCount: 2, secondsDecimalDigits: ms < MINUTE_MS ? 1 : 0 });
 export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 

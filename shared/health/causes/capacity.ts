@@ -81,10 +81,11 @@ export const underProvisioned: Rule = ({ present }, earlier) => {
   const workersNeeded = neededRate && Math.ceil((present.length * neededRate) / readRate);
   const shards = sumBy(present, ({ detail }) => detail.shards.length);
   const { sinkMs = 0, processingMs } = present.map(({ recent }) => recent).reduce(merge);
-  const all =
-    present.length === 1 ? "The only worker is busy, and reads" : `All ${present.length} workers are busy, and read`;
+  const busy = ["The only worker is busy, and reads", "Both workers are busy, and read"][present.length - 1];
+  const arrivals = arrivalRate === undefined ? ", with more waiting" : ` while ${amount(arrivalRate)} arrive`;
+  const isGaining = arrivalRate !== undefined && arrivalRate < readRate;
   return {
-    summary: `${all} ${amount(readRate)} records a second${arrivalRate === undefined ? ", with more waiting" : ` while ${amount(arrivalRate)} arrive`}.`,
+    summary: `${busy ?? `All ${present.length} workers are busy, and read`} ${amount(readRate)} records a second${arrivals}${isGaining ? ": too small a lead to clear the backlog soon" : ""}.`,
     evidence: {
       workers: present.length,
       workersNeeded,
@@ -94,10 +95,10 @@ export const underProvisioned: Rule = ({ present }, earlier) => {
     },
     remedy: [
       workersNeeded
-        ? `Run ${plural(workersNeeded, "worker")} like these in place of ${present.length} to catch up in 30 minutes.`
+        ? `Go from ${plural(present.length, "worker")} to ${workersNeeded} to catch up in 30 minutes.`
         : "Add workers. Report lag to be told how many.",
       workersNeeded && shards > 0 && workersNeeded > shards
-        ? ` The stream needs more than its ${plural(shards, "shard")} for that.`
+        ? ` That needs more shards too: there ${shards === 1 ? "is" : "are"} only ${shards}.`
         : "",
       sinkMs > processingMs / 2
         ? ` The sink takes ${percent(sinkMs / processingMs)} of the time: check that it can take more.`

@@ -8,7 +8,7 @@ import { firstIn, isBehind, type Rule } from "../rule.ts";
 import { type Point, RECENT_MS, STEADY_MS, shareOf, stretch } from "../timeline.ts";
 import { lastingSince } from "../trends.ts";
 import type { View, WorkerView } from "../view.ts";
-import { amount, duration, percent, rounded, who } from "../words.ts";
+import { amount, duration, percent, quoted, rounded, who } from "../words.ts";
 import { neededRateOf } from "./capacity.ts";
 
 const IGNORED_FACTOR = 1.25;
@@ -23,7 +23,9 @@ const bound = ({ isEnforced, present }: View): WorkerView[] => (isEnforced ? pre
 export const limitIgnored: Rule = (view) =>
   firstIn(bound(view), (worker) => {
     const { recent, minutes, intervalMs } = worker;
-    const overreads = ({ records, allowed, batches }: Minute) => records > IGNORED_FACTOR * allowed + batches;
+    // Where the limit swings, a batch may have been read under the higher of two.
+    const overreads = ({ records, allowed, swing, batches }: Minute) =>
+      records > IGNORED_FACTOR * (allowed + swing / 2) + batches;
     const latest = stretch(minutes, STEADY_MS) ?? recent;
     if (recent.batches < MIN_BATCHES || recent.spanMs < MINUTE_MS || !overreads(recent) || !overreads(latest))
       return undefined;
@@ -53,11 +55,17 @@ function capOn({ granted, detail, intervalMs }: WorkerView, policy: Policy): str
   return (policy.targetUtilization ?? 1) < SPARE_BELOW ? "targetUtilization" : undefined;
 }
 
-function remedyFor(setting: string, value: number | undefined, suggested: number | undefined): string {
-  if (value === 0) return `${setting} is 0, which pauses the group. Lift it, or set alarms.mutedUntil for the pause.`;
-  if (setting === "kinesis") return "The shards' read quota binds. Move groups to enhanced fan-out, or add shards.";
-  if (setting.startsWith("budget:")) return `Raise ${setting.replace(":", " ")}, or move another group off it.`;
-  return `Raise ${setting}${suggested ? ` to about ${amount(suggested)}` : ""}, if what it protects can take that.`;
+/** The cap as the subject of a sentence, and what to do about it. */
+function wordsFor(setting: string, value: number | undefined, suggested: number | undefined): [string, string] {
+  const [, budget] = setting.split("budget:");
+  if (budget) return [`Budget ${quoted(budget)}`, "Raise the budget, or move another group off it."];
+  if (setting === "kinesis") return ["The read quota of Kinesis", "Move groups to enhanced fan-out, or add shards."];
+  const cap = value === undefined ? setting : `${setting} (${amount(value)})`;
+  if (value === 0) return [cap, "A cap of 0 is a pause. Lift it, or set alarms.mutedUntil to the end of the pause."];
+  return [
+    cap,
+    `Raise ${setting}${suggested ? ` to about ${amount(suggested)}` : ""}, if what it protects can take that.`,
+  ];
 }
 
 export const capBinding: Rule = (view, earlier) =>
@@ -77,10 +85,11 @@ export const capBinding: Rule = (view, earlier) =>
     const raised =
       value && factor > 1 && factor < Infinity ? Number((value * factor * 1.05).toPrecision(2)) : undefined;
     const suggested = raised && field === "targetUtilization" ? Math.min(raised, 0.95) : raised;
+    const [cap, remedy] = wordsFor(setting, value, suggested);
     return {
-      summary: `${setting}${value === undefined ? "" : ` (${amount(value)})`} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.`,
+      summary: `${cap} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.`,
       evidence: { setting, value, suggested, worker: worker.name, readRate, capacity, utilization },
-      remedy: remedyFor(setting, value, suggested),
+      remedy,
     };
   });
 
@@ -98,7 +107,7 @@ export const atFloor: Rule = (view) =>
     const isTooHigh = batchMs > intervalMs;
     const suggested = rounded(policy.minRate * (intervalMs / batchMs) * (isTooHigh ? 0.5 : 0.8));
     return {
-      summary: `${who(worker)} has been stuck at minRate (${amount(policy.minRate)}) for ${duration(now - since)}. Such a batch takes ${duration(batchMs)} of an interval of ${duration(intervalMs)}.`,
+      summary: `${who(worker)} has been stuck at minRate (${amount(policy.minRate)}) for ${duration(now - since)}. A batch at that rate takes ${duration(batchMs)}, and one is due every ${duration(intervalMs)}.`,
       since,
       evidence: { worker: worker.name, setting: "minRate", value: policy.minRate, suggested, batchMs },
       remedy: isTooHigh

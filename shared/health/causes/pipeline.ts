@@ -80,7 +80,7 @@ function sinkSlowed(worker: WorkerView): Found | undefined {
   // Smaller batches cost a sink more for each record too, but take less time in all.
   if (now.perBatchMs < usual.perBatchMs) return undefined;
   return {
-    summary: `${who(worker)} spends ${percent(Math.min(1, now.share))} of its processing time in the sink, which takes ${amount(now.perRecordMs / usual.perRecordMs)} times as long over a record as it did.`,
+    summary: `${who(worker)} spends ${percent(Math.min(1, now.share))} of its processing time in the sink, which takes ${amount(now.perRecordMs / usual.perRecordMs)} times as long per record as it did earlier.`,
     evidence: {
       worker: worker.name,
       share: now.share,

@@ -57,7 +57,7 @@ function slowWorkers(view: View): Outlier<WorkerView>[] {
 
 export const slowWorker: Rule = (view) =>
   firstIn(slowWorkers(view), ({ item: worker, value, median }) => ({
-    summary: `${who(worker)} takes ${amount(value / median)} times as long over a record as its peers, and is busy ${percent(utilizationOf(worker))} of the time.`,
+    summary: `${who(worker)} takes ${amount(value / median)} times as long per record as its peers, and is busy ${percent(utilizationOf(worker))} of the time.`,
     evidence: { worker: worker.name, msPerRecord: value, peersMsPerRecord: median, capacity: capacityOf(worker) },
     remedy: "Replace its host, or look there for a noisy neighbour, a failing disk or a different configuration.",
   }));
@@ -74,6 +74,7 @@ interface Measure {
   of(held: Held): number | undefined;
   /** Whether an outlier is large enough to be more than chance. */
   counts(held: Held): boolean;
+  verb: string;
   words(value: number): string;
 }
 
@@ -84,6 +85,7 @@ const MEASURES: Measure[] = [
     name: "readRate",
     of: ({ readRate }) => readRate,
     counts: ({ shard }) => (shard.records ?? 0) >= MIN_RECORDS,
+    verb: "carries",
     words: (rate) => `${amount(rate)} records a second`,
   },
   {
@@ -91,18 +93,21 @@ const MEASURES: Measure[] = [
     of: ({ shard }) => shard.lagRecords,
     counts: ({ shard: { lagRecords = 0, records = 0 }, worker }) =>
       lagRecords >= MIN_RECORDS + USUAL_LAG_BATCHES * records && !isCaughtUp(worker),
-    words: (records) => `a lag of ${amount(records)} records`,
+    verb: "is behind by",
+    words: (records) => `${amount(records)} records`,
   },
   {
     name: "lagMs",
     of: ({ shard }) => shard.lagMs,
     counts: ({ shard, worker }) => (shard.lagMs ?? 0) > USUAL_LAG_BATCHES * worker.intervalMs && shard.records !== 0,
-    words: (ms) => `a lag of ${duration(ms)}`,
+    verb: "is behind by",
+    words: duration,
   },
   {
     name: "processingMs",
     of: ({ shard }) => shard.processingMs,
     counts: ({ shard, worker }) => (shard.processingMs ?? 0) > worker.intervalMs / 2,
+    verb: "takes",
     words: (ms) => `${duration(ms)} a batch`,
   },
 ];
@@ -142,7 +147,7 @@ function skewedShard(view: View): Found | undefined {
   const { item, value, median, measure } = hot[0];
   const others = [...new Set(hot.map((each) => each.item.shard.id))].slice(1);
   return {
-    summary: `Shard ${quoted(item.shard.id)} has ${measure.words(value)}, where its peers have ${measure.words(median)}.${others.length > 0 ? ` Also hot: ${listed(others)}.` : ""}`,
+    summary: `Shard ${quoted(item.shard.id)} ${measure.verb} ${measure.words(value)}, against ${measure.words(median)} for its peers.${others.length > 0 ? ` Also hot: ${listed(others)}.` : ""}`,
     evidence: { shard: item.shard.id, worker: item.worker.name, measure: measure.name, value, median },
     remedy: `${SPREAD_REMEDY} That helps new records only: a backlog stays on its shard.`,
   };
@@ -160,8 +165,11 @@ function skewedSubtask(worker: WorkerView): Found | undefined {
     if (!hot) return undefined;
     const { item, value, median } = hot;
     const measure = byRecords ? "numRecordsInPerSecond" : "busyTimeMsPerSecond";
+    const load = byRecords
+      ? `takes in ${amount(value)} records a second, against ${amount(median)}`
+      : `is busy ${percent(value / 1000)} of the time, against ${percent(median / 1000)}`;
     return {
-      summary: `Subtask ${item.index} of stage ${quoted(name)} has a ${measure} of ${amount(value)}, where its peers have ${amount(median)}.`,
+      summary: `Subtask ${item.index} of stage ${quoted(name)} ${load} for its peers.`,
       evidence: { stage: name, subtask: item.index, worker: worker.name, measure, value, median },
       remedy: SPREAD_REMEDY,
     };

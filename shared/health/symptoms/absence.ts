@@ -4,7 +4,7 @@ import { MINUTE_MS } from "../../time.ts";
 import { patienceMs } from "../observation.ts";
 import { firstIn, type Rule } from "../rule.ts";
 import { lastingSince } from "../trends.ts";
-import { amount, duration, listed, plural, who } from "../words.ts";
+import { amount, duration, listed, who } from "../words.ts";
 
 export const silent: Rule = ({ now, policy, workers, present, firstReportAt, lastReportAt }) => {
   if (present.length > 0 || (firstReportAt === undefined && workers.length === 0)) return undefined;
@@ -64,12 +64,13 @@ export const shardUnread: Rule = ({ now, present, readers, lastReportAt = now })
   if (lastReportAt - since < (now - since) / 2) return undefined;
   const shards = listed(unread.map(({ shard }) => shard.id));
   const names = [...new Set(unread.flatMap(({ worker }) => worker?.name ?? []))];
-  const history = names.length > 0 ? `Last read by ${listed(names)}.` : "No worker has ever reported any of them.";
+  const history = names.length > 0 ? `. Last read by ${listed(names)}.` : ", nor ever before.";
+  const which = unread.length === 1 ? `Shard ${shards} has` : `Shards ${shards} have`;
   return {
-    summary: `No worker has read ${plural(unread.length, "shard")} for up to ${duration(now - since)}: ${shards}. ${history}`,
+    summary: `${which} had no reader for ${duration(now - since)}${history}`,
     since,
     evidence: { unreadShards: unread.length, shard: unread[0]?.shard.id, worker: names[0] },
     remedy:
-      'Start a worker for them, or have the others rebalance. Report a shard that is gone for good once with state "finished".',
+      'Start another worker, or have the others rebalance. If a shard is gone for good, report it once with state "finished".',
   };
 };

@@ -1,9 +1,9 @@
 // Records are waiting at the source.
 import { USUAL_LAG_BATCHES } from "../../contract/lag.ts";
 import type { Policy } from "../../contract/policy.ts";
-import { sumBy } from "../../numbers.ts";
+import { maxBy, sumBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";
-import { arrivalRateOf, retentionMsOf, unreadSinceOf } from "../figures.ts";
+import { arrivalRateOf, catchUpMsOf, retentionMsOf, unreadSinceOf } from "../figures.ts";
 import { KEPT_MINUTES } from "../minutes.ts";
 import { firstIn, type Rule } from "../rule.ts";
 import { lagReadings, lastingSince, pointsWith, riseIn, type Trend, trendOf } from "../trends.ts";
@@ -68,11 +68,15 @@ export const lagHigh: Rule = (view) =>
     const since = lastingSince(points, LAG_HIGH_FOR_MS, ({ lowLagMs = 0 }) => lowLagMs > thresholdMs);
     if (since === undefined || isMending(view, subject, since)) return undefined;
     const { evidence, behind, rates } = lagNow(view, subject);
+    const catchUpMs = maxBy(workersIn(view, subject), catchUpMsOf);
+    const isCatchingUp = catchUpMs > 0 && catchUpMs < Infinity;
     return {
-      summary: `${who(subject)} is ${behind} behind, and has been over ${duration(thresholdMs)} behind for ${duration(view.now - since)}. ${rates}`,
+      summary: `${who(subject)} is ${behind} behind, and has been over the threshold of ${duration(thresholdMs)} for ${duration(view.now - since)}. ${rates}`,
       since,
       evidence: { ...evidence, thresholdMs },
-      remedy: "Make the group read faster than records arrive. If this much lag does no harm, raise alarms.lagMs.",
+      remedy: isCatchingUp
+        ? `At this pace it catches up in ${duration(catchUpMs)}. If that is soon enough, set alarms.mutedUntil; if not, add capacity.`
+        : "Get it reading faster than records arrive. If this much lag does no harm, raise alarms.lagMs.",
     };
   });
 
