@@ -16,11 +16,10 @@ export const groupPartition = (ref: GroupRef): string => `group#${groupName(ref)
 
 export const GROUP_SORT_KEY = "group";
 export const WORKER_PREFIX = "worker#";
-export const TREND_PREFIX = "trend#";
 
 export const groupKey = (ref: GroupRef): Key => ({ pk: groupPartition(ref), sk: GROUP_SORT_KEY });
 export const workerKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: WORKER_PREFIX + ref.worker });
-export const trendKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: TREND_PREFIX + ref.worker });
+export const trendKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: `trend#${ref.worker}` });
 export const releasesKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: `releases#${ref.worker}` });
 export const snapshotKey = (ref: WorkerRef, part: number): Key => ({
   pk: groupPartition(ref),

@@ -168,7 +168,7 @@ export const HEALTHY = {
     return { scenario: () => ({ arrivals: (atMs) => (atMs >= faultMs && atMs < untilMs ? trickle : arrivals) }) };
   },
   restarting: (group, random) => ({ ...stop(group, random.between(5000, 40_000)), renamesAt: group.faultMs }),
-  "catching up": (group, random) => stop(group, random.between(40_000, 110_000 - group.intervalMs)),
+  "catching up": (group, random) => stop(group, random.between(40_000, 110_000 - 2 * group.intervalMs)),
 };
 
 /** The status at each of the watcher's runs, with `atMs` counted from the fault. */

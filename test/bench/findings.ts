@@ -49,8 +49,13 @@ function minutesToAlarm(runs, quantile) {
   return ms === Infinity ? "never" : (ms / MINUTE_MS).toFixed(1);
 }
 
+function mistakesIn(runs) {
+  const wrong = runs.filter(({ kind, cause }) => cause !== kind);
+  return [...groupBy(wrong, ({ cause }) => cause)].map(([cause, { length }]) => `${cause} ${length}`).join(", ");
+}
+
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
-  const [runs = 50, firstSeed] = process.argv.slice(2).map(Number);
+  const [runs = 30, firstSeed] = process.argv.slice(2).map(Number);
   const { faulty, healthy } = measureFindings(runs, firstSeed);
   const exactly = (some, holds) => `${(100 * shareOf(some, holds)).toFixed(1)}%`;
   const head = [
@@ -64,16 +69,7 @@ if (import.meta.url === pathToFileURL(process.argv[1]).href) {
   ];
   print(head, faulty, (some, kind) => [
     exactly(some, (run) => run.cause === run.kind),
-    kind === "all"
-      ? ""
-      : [
-          ...groupBy(
-            some.filter(({ cause }) => cause !== kind),
-            ({ cause }) => cause,
-          ),
-        ]
-          .map(([cause, { length }]) => `${cause} ${length}`)
-          .join(", "),
+    kind === "all" ? "" : mistakesIn(some),
     exactly(some, (run) => run.laterCause === run.kind),
     minutesToAlarm(some, 0.5),
     minutesToAlarm(some, 0.95),
