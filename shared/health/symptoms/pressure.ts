@@ -39,10 +39,10 @@ export const backpressure: Rule = (view) =>
     if (since === undefined || isMending(view, subject, since)) return undefined;
     const share = subject.points.at(-1)?.heldShare ?? 0;
     return {
-      summary: `${who(subject)} has been held back for ${duration(now - since)}, lately ${percent(share)} of the time: there is more to read than it can take.`,
+      summary: `${who(subject)} has been held back for ${duration(now - since)}, lately ${percent(share)} of the time: there is more to read than it can or may take.`,
       since,
       evidence: { share, threshold: backpressureShare, worker: subject.name },
       remedy:
-        "The consumer is safe, but records wait at the source. Unless it is working off a backlog, give it more capacity.",
+        "The consumer is safe, but records wait at the source. Unless it is working off a backlog, remove what holds it back.",
     };
   });
