@@ -6,7 +6,7 @@ import { groupBy } from "../../shared/lists.ts";
 import { MINUTE_MS } from "../../shared/time.ts";
 import { FAULTS, HEALTHY, runWith } from "./fault-runs.ts";
 
-const FIRST_UNTUNED_SEED = 1_000_000;
+const FIRST_UNTUNED_SEED = 3_000_000;
 /** About when someone who was told is looking at the status. */
 const LOOKED_AT_AFTER_MS = 5 * MINUTE_MS;
 

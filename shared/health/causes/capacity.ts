@@ -9,6 +9,7 @@ import { firstIn, isBehind, type Rule } from "../rule.ts";
 import { readRateOf, shareOf } from "../timeline.ts";
 import type { WorkerView } from "../view.ts";
 import { amount, duration, percent, plural, who } from "../words.ts";
+import { hotAmong } from "./uneven.ts";
 
 const CATCH_UP_MS = 30 * MINUTE_MS;
 /** The share of the interval from which a batch's fixed time leaves too little for records. */
@@ -40,13 +41,15 @@ function fixedMsIn({ minutes, recent, intervalMs }: WorkerView): number {
   return lines.length >= 3 || (lines.length > 0 && fixedMs > intervalMs) ? fixedMs : 0;
 }
 
-export const fixedCost: Rule = ({ present }) =>
-  firstIn(present, (worker) => {
+export const fixedCost: Rule = (view) =>
+  firstIn(view.present, (worker) => {
     const { control, intervalMs, recent } = worker;
     const learnedMs = (control && learnedCost(control)?.fixedMs) ?? 0;
     // No batch takes less than the fixed time.
     const fixedMs = Math.min(Math.max(learnedMs, fixedMsIn(worker)), recent.smallMs ?? 0);
     if (fixedMs < FIXED_SHARE * intervalMs) return undefined;
+    // A batch that waits for one hot shard takes as long whatever the others add, which looks the same.
+    if (fixedMs <= intervalMs && hotAmong(view, [worker]).length > 0) return undefined;
     const suggested = Number((4 * fixedMs).toPrecision(1));
     return {
       summary: `${who(worker)} spends about ${duration(fixedMs)} on each batch however small it is, and its interval is ${duration(intervalMs)}. Smaller batches are no faster.`,

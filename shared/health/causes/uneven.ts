@@ -113,7 +113,7 @@ const MEASURES: Measure[] = [
 ];
 
 /** The shards of these workers that stand out, once for each measure that shows it. */
-function hotAmong({ kinesis }: View, workers: readonly WorkerView[]): (Outlier<Held> & { measure: Measure })[] {
+export function hotAmong({ kinesis }: View, workers: readonly WorkerView[]): (Outlier<Held> & { measure: Measure })[] {
   const held = workers.flatMap((worker) => {
     const { shards } = worker.detail;
     const perRecord = readRateOf(worker.recent) / sumBy(shards, ({ records = 0 }) => records);

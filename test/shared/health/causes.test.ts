@@ -116,6 +116,13 @@ describe("fixed-cost", () => {
     expect(evidence).toMatchObject({ fixedMs: 4500, batchIntervalMs: 5000, suggested: 20_000 });
   });
 
+  test("is not the wait for one hot shard", () => {
+    const shards = shardsOf(4, (index) => ({ lagMs: index === 0 ? 300_000 : 0 }));
+    const waiting = (minute) => ({ ...sized(() => 4500)(minute), shards });
+    expect(everFound(waiting)).not.toContain("fixed-cost");
+    expect(judged(waiting).cause).toBe("skew");
+  });
+
   test("is not a cost that follows the size", () => {
     expect(everFound(sized((records) => 100 + 4.5 * records))).toEqual([]);
   });
