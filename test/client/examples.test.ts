@@ -6,13 +6,12 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { ensureTable } from "../../cli/local/dynamodb.ts";
 import { startStrictKinesis } from "../support/kinesis.ts";
+import { python } from "../support/python.ts";
 import { startService } from "../support/service.ts";
 import { signatureOf } from "./signature.ts";
 import { fixedRate, startWorld } from "./world.ts";
 
 const run = promisify(execFile);
-const python = (args, env = {}) =>
-  run("python3", ["-B", ...args], { env: { ...process.env, PYTHONPATH: "examples:test/client", ...env } });
 
 test("the ten lines read a stream, stop cleanly on SIGTERM, and go on from there at the next start", async () => {
   expect(readFileSync("examples/consumer.ts", "utf8").trimEnd().split("\n")).toHaveLength(10);

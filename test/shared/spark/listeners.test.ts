@@ -1,14 +1,11 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { python } from "../../support/python.ts";
 import { START, startService } from "../../support/service.ts";
 
 const EVENT = { timestamp: START - 9000, batchDuration: 800, numInputRows: 400, idleAt: START };
 
 const runListeners = (url) =>
-  promisify(execFile)("python3", ["test/shared/spark/pyspark_stand_in.py", JSON.stringify(EVENT)], {
-    env: { ...process.env, HEADGATE_URL: url, no_proxy: "*" },
-  });
+  python(["test/shared/spark/pyspark_stand_in.py", JSON.stringify(EVENT)], { HEADGATE_URL: url });
 
 test("the example listeners report batches and idleness", async () => {
   const { url, group } = await startService();
