@@ -100,9 +100,7 @@ export const underProvisioned: Rule = ({ present }, earlier) => {
       workersNeeded
         ? `Go from ${plural(present.length, "worker")} to ${workersNeeded} to catch up in 30 minutes.`
         : "Add workers. Report lag to be told how many.",
-      workersNeeded && shards > 0 && workersNeeded > shards
-        ? ` That needs more shards too: there ${shards === 1 ? "is" : "are"} only ${shards}.`
-        : "",
+      workersNeeded && shards > 0 && workersNeeded > shards ? ` That takes at least ${workersNeeded} shards.` : "",
       sinkMs > processingMs / 2
         ? ` The sink takes ${percent(sinkMs / processingMs)} of the time: check that it can take more.`
         : "",

@@ -94,7 +94,7 @@ describe("under-provisioned", () => {
     const { evidence, remedy } = causeOf("under-provisioned", { a: behind, b: behind });
     // 1,600 a second arrive, and 480,000 wait: 1,867 a second, at 400 each.
     expect(evidence).toMatchObject({ workers: 2, readRate: 800, arrivalRate: 1600, workersNeeded: 5 });
-    expect(remedy).toContain("more shards too");
+    expect(remedy).toContain("at least 5 shards");
   });
 
   test("is not workers that are busy but keep up", () => {
