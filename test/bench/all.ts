@@ -1,9 +1,11 @@
 // `npm run bench`, or `npm run bench -- NAME...` for some of it.
 import Table from "cli-table3";
 import { calls } from "./calls.ts";
+import { clientLoop } from "./client-loop.ts";
 import { coldStart } from "./cold-start.ts";
 import { faults, soak } from "./endurance.ts";
 import { manyWorkers } from "./many-workers.ts";
+import { dashboard, reads, tune, watcher } from "./reads.ts";
 import { manyShards, throughput } from "./throughput.ts";
 
 process.env.AWS_EC2_METADATA_DISABLED = "true";
@@ -14,6 +16,11 @@ const benchmarks = {
   "cold-start": coldStart,
   shards: manyShards,
   workers: manyWorkers,
+  client: clientLoop,
+  reads,
+  watcher,
+  dashboard,
+  tune,
   soak,
   faults,
 };

@@ -8,6 +8,7 @@ import { consume, createClient, kinesisSource } from "../../client/index.ts";
 import { dynamoClient } from "../../shared/store/table.ts";
 import { readPlainly } from "../support/kinesis-plain.ts";
 import { sideBySide, withRig } from "./rig.ts";
+import { row } from "./row.ts";
 
 const SHARDS = 32;
 const RECORD_BYTES = 100;
@@ -54,7 +55,8 @@ export const clientLoop = () =>
         ROUNDS,
         [withHeadgate, withSdk].map((read) => () => throughputOf(read)),
       );
-      return { headgate, plain };
+      const comparison = { reference: plain, against: "a plain SDK loop", isRatio: true, atLeast: 0.95 };
+      return [row("client loop, records a second", headgate, comparison)];
     } finally {
       server.kill();
     }

@@ -82,5 +82,6 @@ export async function dashboard() {
 }
 
 export const tune = async () => [
-  tenfold("tune, a million rows", await atBothSizes(tuneSeconds, 100_000), { unit: "s" }),
+  tenfold("tune, a million rows of CSV", await atBothSizes(tuneSeconds, 100_000), { unit: "s" }),
+  tenfold("  of JSON Lines", await atBothSizes((rows) => tuneSeconds(rows, "jsonl"), 100_000), { unit: "s" }),
 ];
