@@ -1,12 +1,12 @@
 // `npm run bench:findings [-- RUNS [FIRST_SEED]]`: how often the right cause comes first, how soon, and how often a
-// healthy group pages. The rules were tuned on seeds below 100,000 only.
+// healthy group pages. No rule was tuned on the default seeds.
 import { pathToFileURL } from "node:url";
 import Table from "cli-table3";
 import { groupBy } from "../../shared/lists.ts";
 import { MINUTE_MS } from "../../shared/time.ts";
 import { FAULTS, HEALTHY, runWith } from "./fault-runs.ts";
 
-const FIRST_UNTUNED_SEED = 3_000_000;
+const FIRST_UNTUNED_SEED = 7_000_000;
 /** About when someone who was told is looking at the status. */
 const LOOKED_AT_AFTER_MS = 5 * MINUTE_MS;
 
