@@ -7,6 +7,8 @@ import { waterFill } from "./water-fill.ts";
 const EVEN_PART = 0.01;
 /** An age becomes records at the pace at which its shard is read. Some of the mean pace keeps that from swinging. */
 const OWN_PACE = 0.88;
+/** A shard that tells no lag wants at least this many times what it read, or a busy one could never show it. */
+const UNKNOWN_BATCHES = 2;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 export interface Split {
@@ -22,22 +24,28 @@ export interface Split {
   turn: number;
 }
 
+/** What each shard will have waiting at the next read: its lag, and about as much again as was just read. */
+function demandsOf(shards: readonly Shard[], records: number, intervalMs: number): number[] {
+  const meanRead = sumBy(shards, (shard) => shard.records ?? 0) / shards.length;
+  const paceOf = ({ records: read = 0 }: Shard) =>
+    meanRead > 0 ? OWN_PACE * read + (1 - OWN_PACE) * meanRead : records / shards.length;
+  const isKnown = ({ lagRecords, lagMs }: Shard) => (lagRecords ?? lagMs) !== undefined;
+  const demandOf = (shard: Shard) =>
+    (shard.records ?? 0) + (shard.lagRecords ?? ((shard.lagMs ?? 0) / intervalMs) * paceOf(shard));
+
+  // A shard whose lag is unknown is taken to be as many batches behind as the others are.
+  const known = shards.filter(isKnown);
+  const batches = Math.max(sumBy(known, demandOf) / sumBy(known, paceOf) || 0, meanRead > 0 ? UNKNOWN_BATCHES : 0);
+  return shards.map((shard) => (isKnown(shard) ? demandOf(shard) : batches * paceOf(shard)));
+}
+
 /** Each shard's part of a batch of `records`. The parts are above zero, and add up to 1. */
 export function weightsOf(shards: readonly Shard[], records: number, intervalMs: number): number[] {
-  const meanRead = sumBy(shards, (shard) => shard.records ?? 0) / shards.length;
-  // By the next read, about as much will have arrived as was just read.
-  const demands = shards.map(({ records: read = 0, lagRecords, lagMs }) => {
-    if (lagRecords !== undefined) return read + lagRecords;
-    if (lagMs === undefined) return undefined;
-    const perInterval = meanRead > 0 ? OWN_PACE * read + (1 - OWN_PACE) * meanRead : records / shards.length;
-    return read + (lagMs / intervalMs) * perInterval;
-  });
-  const known = demands.filter((demand) => demand !== undefined);
-  const usual = sum(known) / Math.max(1, known.length);
-  const total = usual * shards.length;
+  const demands = demandsOf(shards, records, intervalMs);
+  const total = sum(demands);
   // Whatever the lag does not call for is spread evenly too, since any shard may be the next to need it.
   const evenPart = Math.max(EVEN_PART, 1 - total / records);
-  return demands.map((demand) => ((1 - evenPart) * (demand ?? usual)) / (total || 1) + evenPart / shards.length);
+  return demands.map((demand) => ((1 - evenPart) * demand) / (total || 1) + evenPart / shards.length);
 }
 
 const greatestDivisor = (a: number, b: number): number => (b === 0 ? a : greatestDivisor(b, a % b));

@@ -52,7 +52,7 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
     : safeMs;
   const perSecond = 1000 / intervalMs;
   const wantedLoad = Math.max(1, loadWithin(cost, plannedMs) || 0);
-  if (succeeded && usesLimit(load, granted)) {
+  if (succeeded && usesLimit(load, granted, report.shards)) {
     const isWary = model.jump !== undefined || plannedMs > intervalMs;
     ceiling = raised(isWary ? wary(ceiling) : ceiling, load * perSecond, wantedLoad * perSecond);
     const trial = trialOf(tasks, report, fullLoad);

@@ -1,4 +1,5 @@
 // The rate that the worker has earned. It rises only on batches that used their limit, and it halves on a failure.
+import type { Shard } from "../../contract/report.ts";
 import type { Grant } from "../estimator.ts";
 
 /** A limit counts as used by a batch of this share of it. */
@@ -19,7 +20,11 @@ export const firstCeiling = (granted: Grant): Ceiling => ({ rate: granted.rate, 
 
 export const wary = ({ rate, growth }: Ceiling): Ceiling => ({ rate, growth: Math.min(growth, WARY_GROWTH) });
 
-export const usesLimit = (load: number, granted: Grant): boolean => load >= USED * granted.maxRecords;
+/** Where shards tell nothing of themselves they get even shares, and a single hot one can use only its own. */
+export function usesLimit(load: number, { maxRecords }: Grant, shards: readonly Shard[]): boolean {
+  const isBlind = shards.every(({ records, lagRecords, lagMs }) => (records ?? lagRecords ?? lagMs) === undefined);
+  return load >= USED * maxRecords || (isBlind && load >= Math.floor(maxRecords / shards.length));
+}
 
 export const raised = ({ rate, growth }: Ceiling, batchRate: number, wantedRate: number): Ceiling => ({
   rate: Math.min(wantedRate, Math.max(rate, growth * batchRate)),

@@ -95,6 +95,12 @@ test("an age counts for more records on a shard that is read faster", () => {
   expect(busy / quiet).toBeGreaterThan(5);
 });
 
+test("a shard that tells no lag is as far behind as the others if it reads as much, and quiet if it reads nothing", () => {
+  const behind = { records: 500, lagRecords: 1e6 };
+  expect(plain(1000, [behind, { records: 500 }])).toEqual([500, 500]);
+  expect(plain(1000, [behind, ...Array(31).fill({ records: 0 })])[0]).toBeGreaterThan(800);
+});
+
 test("once caught up, the busy shard keeps room for its arrivals and the rest is spread for a burst anywhere", () => {
   const [busy, ...idle] = plain(
     1000,

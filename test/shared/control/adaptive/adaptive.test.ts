@@ -130,6 +130,22 @@ describe("cost", () => {
     const scenario = { ...capacityDrop, lagAs: "unknown" };
     expectNear(mean(between(run(scenario), 160_000, 300_000), rateOf), 1880, 0.07);
   });
+
+  test.each([4, 32])("without lag, one busy shard among %i still gets most of the capacity", (shards) => {
+    const shardWeights = [1, ...Array(shards - 1).fill(0)];
+    const scenario = { ...behind, initialRate: 100, shardWeights, lagAs: "unknown" };
+    expect(mean(between(run(scenario), 100_000), busyShare)).toBeGreaterThan(0.75);
+  });
+
+  test("where shards tell nothing at all, a busy one does not hold the rate at its start", () => {
+    const blind = worker();
+    let limits = blind.heartbeat([{}, {}, {}, {}]);
+    for (let batch = 0; batch < 10; batch++) {
+      const [records] = limits.shardRecords;
+      limits = blind.report({ records, processingMs: records / 8, shards: byId([{}, {}, {}, {}]) });
+    }
+    expectNear(limits.rate, 8000, 0.2);
+  });
 });
 
 describe("growth", () => {
