@@ -25,6 +25,11 @@ def post(url, report, is_first):
         logging.warning("Headgate: %s", error)
 
 
+def lag_of(consumer, partition):
+    end = consumer.highwater(partition)
+    return None if end is None else end - consumer.position(partition)
+
+
 def read(consumer, shares, is_late):
     """At most its share from each partition. A paused consumer still polls, to stay in its group."""
     batch = {}
@@ -35,7 +40,10 @@ def read(consumer, shares, is_late):
         polled = consumer.poll(timeout_ms=20, max_records=min((n for n in left.values() if n > 0), default=1))
         for partition, records in polled.items():
             batch.setdefault(partition, []).extend(records)
-        if not polled or is_late():
+            # Without this, kafka-python 2.0.2 skips what it had fetched of a partition that is then paused.
+            consumer.seek(partition, records[-1].offset + 1)
+        is_fetching = any(left.get(each, 0) > 0 and lag_of(consumer, each) for each in consumer.assignment())
+        if is_late() or not (polled or is_fetching):
             return batch
 
 
@@ -55,11 +63,11 @@ def run(consumer, handle, group_url, worker=socket.gethostname(), clock=time):
             handle(records)
             consumer.commit()
 
-        shards, sent = {}, clock.time()
-        for each in consumer.assignment():
-            end = consumer.highwater(each)
-            lag = None if end is None else end - consumer.position(each)
-            shards[each.partition] = {"records": len(batch.get(each, [])), "lagRecords": lag}
+        sent = clock.time()
+        shards = {
+            each.partition: {"records": len(batch.get(each, [])), "lagRecords": lag_of(consumer, each)}
+            for each in consumer.assignment()
+        }
         answer = post(f"{group_url}/reports", {
             "worker": worker,
             "batchIntervalMs": INTERVAL * 1000,

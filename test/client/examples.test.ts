@@ -62,13 +62,14 @@ async function kafkaBatches(url, turns) {
     .map((line) => JSON.parse(line));
 }
 
-test("the Kafka loop reads each partition's share, and reports its lag", async () => {
+test("the Kafka loop reads each partition's share, skips no record, and reports its lag", async () => {
   const { url, door, group } = await startWorld();
   await group().setPolicy(fixedRate(200));
   const batches = await kafkaBatches(url, 4);
   expect(batches.map(({ length }) => length)).toEqual([10, 200, 200, 200]);
-  expect(new Set(batches.flat()).size).toBe(610);
-  const quiet = batches.flat().filter((record) => record.startsWith("1:")).length;
+  const offsets = [0, 1].map((id) => batches.flat().flatMap(([partition, offset]) => (partition === id ? offset : [])));
+  for (const each of offsets) expect(each).toEqual([...each.keys()]);
+  const quiet = offsets[1].length;
   expect(quiet).toBeLessThan(40);
   expect(door.reports.at(-1)).toMatchObject({
     records: 200,
