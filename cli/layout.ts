@@ -31,8 +31,8 @@ export const section = (title: string, lines: string[]): string[] =>
 
 export const bullets = (lines: string[]): string[] => lines.map((line) => `- ${line}`);
 
-export const findingLines = ({ severity, code, summary, remedy }: Finding, when = ""): string[] => [
-  `${severity} ${code}${when}: ${summary}`,
+export const findingLines = ({ severity, code, summary, remedy }: Finding, note = ""): string[] => [
+  `${severity} ${code}${note}: ${summary}`,
   `  ${remedy}`,
 ];
 

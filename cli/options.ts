@@ -16,6 +16,14 @@ export const jsonOption = () => new Option("--json", "print JSON, for scripts");
 
 export const groupArgument = (name = "<stream/group>") => new Argument(name, "a group, such as orders/billing");
 
+function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("It must be from 0 to 65535.");
+  return Number(text);
+}
+
+export const portOption = (usual: number) =>
+  new Option("--port <number>", "port on 127.0.0.1").env("PORT").default(usual).argParser(portNumber);
+
 /** Adds the options of `Connection` and `Output`. */
 export const callingService = (command: Command): Command =>
   command

@@ -1,18 +1,19 @@
 import { Command, Option } from "commander";
-import { type Connection, examples } from "../options.ts";
+import { type Connection, examples, jsonOption, type Output, portOption } from "../options.ts";
 import { stopSignal } from "../stop-signal.ts";
-import { portOption } from "./serve.ts";
 
 export const dashboard = new Command("dashboard")
   .description("serve the dashboard of a deployed service on this machine, signing with your AWS credentials")
   .addOption(new Option("--url <url>", "the deployed service").env("HEADGATE_URL").makeOptionMandatory())
   .option("--region <name>", "its AWS Region, if the URL does not name it")
   .addOption(portOption(8788))
+  .addOption(jsonOption())
   .addHelpText("after", examples("headgate dashboard --url https://abc123.execute-api.eu-west-1.amazonaws.com"))
-  .action(async (options: Connection & { port: number }) => {
+  .action(async (options: Connection & Output & { port: number }) => {
     const { startDashboard } = await import("../dashboard/server.ts");
     const server = await startDashboard(options);
-    console.log(`The dashboard of ${options.url} is at ${server.url}. Ctrl-C ends it.`);
+    const greeting = `The dashboard of ${options.url} is at ${server.url}. Ctrl-C ends it.`;
+    console.log(options.json ? JSON.stringify({ url: server.url }) : greeting);
     await stopSignal();
     await server.close();
   });

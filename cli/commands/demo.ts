@@ -1,6 +1,6 @@
 import { Command } from "commander";
+import { portOption } from "../options.ts";
 import { stopSignal } from "../stop-signal.ts";
-import { portOption } from "./serve.ts";
 
 export const demo = new Command("demo")
   .description("watch two workers ride out a slow sink, on this machine, in under a minute")

@@ -1,14 +1,13 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { sampleCurl } from "../local/sample-report.ts";
+import { jsonOption, type Output, portOption } from "../options.ts";
 import { stopSignal } from "../stop-signal.ts";
 
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("It must be from 0 to 65535.");
-  return Number(text);
+interface Options extends Output {
+  port: number;
+  dataDir: string;
+  dynamodbUrl?: string;
 }
-
-export const portOption = (usual: number) =>
-  new Option("--port <number>", "port on 127.0.0.1").env("PORT").default(usual).argParser(portNumber);
 
 export const serve = new Command("serve")
   .description("run the service on this machine, with no AWS account")
@@ -17,11 +16,13 @@ export const serve = new Command("serve")
   .addOption(
     new Option("--dynamodb-url <url>", "use this server, not the embedded one").env("AWS_ENDPOINT_URL_DYNAMODB"),
   )
-  .action(async ({ port, dataDir, dynamodbUrl }: { port: number; dataDir: string; dynamodbUrl?: string }) => {
+  .addOption(jsonOption())
+  .action(async ({ port, dataDir, dynamodbUrl, json }: Options) => {
     const { startLocalServer } = await import("../local/server.ts");
     const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl, runsJobs: true });
-    console.log(`Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n`);
-    console.log(`  ${sampleCurl(`${server.url}/v1/streams/orders/groups/billing/reports`)}\n`);
+    const curl = sampleCurl(`${server.url}/v1/streams/orders/groups/billing/reports`);
+    const greeting = `Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n\n  ${curl}\n`;
+    console.log(json ? JSON.stringify({ url: server.url }) : greeting);
     await stopSignal();
     await server.close();
   });

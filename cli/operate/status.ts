@@ -1,4 +1,4 @@
-import type { Figures, GroupSummary, Health, Status } from "../../shared/contract/status.ts";
+import type { Figures, Finding, GroupSummary, Health, Status } from "../../shared/contract/status.ts";
 import { groupName } from "../../shared/contract/values.ts";
 import { EXIT } from "../failure.ts";
 import { amount, duration, findingLines, moment, section, table } from "../layout.ts";
@@ -42,6 +42,7 @@ const figureLines = (figures: Figures): string[] =>
       ["lag in records", amount(figures.lagRecords)],
       ["lag is", figures.lagTrend ?? "-"],
       ["caught up in", duration(figures.catchUpMs || null)],
+      ["records expire in", duration(figures.expiresInMs)],
       ["scheduling delay", duration(figures.schedulingDelayMs)],
       ["backpressure", figures.backpressureLevel ?? "-"],
     ].filter(([, value]) => value !== "-"),
@@ -49,7 +50,8 @@ const figureLines = (figures: Figures): string[] =>
 
 function describeGroup(name: string, status: Status): string[] {
   if (!status.exists) return [`There is no group ${name}. "headgate status" lists them all.`];
-  const { health, findings, figures, judgedAt, shardCount } = status;
+  const { health, cause, findings, figures, judgedAt, shardCount } = status;
+  const isCause = ({ code }: Finding) => code === cause && findings.length > 1;
   const workers = status.workers.map(({ worker, state, lastReportAt, readRate, rate, limitedBy, lagMs }) => [
     worker,
     state,
@@ -73,7 +75,7 @@ function describeGroup(name: string, status: Status): string[] {
     `${name}: ${health === "unknown" ? "unknown, for too little data" : health}${mutedNote(status)}`,
     ...section(
       "Findings",
-      findings.flatMap((finding) => findingLines(finding)),
+      findings.flatMap((finding) => findingLines(finding, isCause(finding) ? " (the likely cause)" : "")),
     ),
     ...section("Now", figureLines(figures)),
     ...section("Workers", headed(["WORKER", "STATE", "REPORTED", "READ/S", "LIMIT/S", "LIMITED BY", "LAG"], workers)),

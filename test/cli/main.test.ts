@@ -60,6 +60,15 @@ test("status lists the worst group first, and exits with the health", async () =
   expect(missing).toMatchObject({ code: 3, stdout: expect.stringContaining("There is no group") });
 });
 
+test("status marks the likely cause, and tells when records expire", async () => {
+  const service = await served();
+  await service.group("search").setPolicy({ maxRatePerWorker: 10, alarms: { retentionMs: 86_400_000 } });
+  await work(service, { search: 900_000 });
+  const { stdout } = await service.run(["status", "orders/search"]);
+  expect(stdout.match(/\S+(?= \(the likely cause\))/g)).toEqual(["cap-binding"]);
+  expect(stdout).toMatch(/records expire in +23h 45m/);
+});
+
 test("a worker's name cannot reorder or recolour the terminal", async () => {
   const service = await served();
   await work(service, { search: 900_000 }, "w\u202e1");

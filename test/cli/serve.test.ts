@@ -16,8 +16,8 @@ function dataFolder() {
   return folder;
 }
 
-function spawnServer(env) {
-  const child = spawn(process.execPath, ["--import", "tsx", "cli/main.ts", "serve"], {
+function spawnServer(env, ...options) {
+  const child = spawn(process.execPath, ["--import", "tsx", "cli/main.ts", "serve", ...options], {
     env: { ...process.env, PORT: "0", ...env },
   });
   const exited = once(child, "exit");
@@ -103,4 +103,10 @@ test("a web page cannot reach the embedded DynamoDB", async () => {
   const { url, close } = await startDynamoDb();
   onTestFinished(close);
   expect((await fetch(url, { method: "OPTIONS", headers: { origin: "https://elsewhere.example" } })).status).toBe(403);
+});
+
+test("with --json, the first line gives the address", async () => {
+  const { child } = spawnServer({ HEADGATE_DATA_DIR: dataFolder() }, "--json");
+  const [line] = await once(createInterface(child.stdout), "line");
+  expect((await fetch(`${JSON.parse(line).url}/healthz`)).status).toBe(200);
 });
