@@ -34,7 +34,7 @@ export const callingService = (command: Command): Command =>
     .addOption(jsonOption());
 
 /** Makes a reader's failure one of commander's, which names the option. */
-export const optionReader =
+const optionReader =
   <T>(read: (text: string) => T) =>
   (text: string): T => {
     try {

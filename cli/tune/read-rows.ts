@@ -6,7 +6,7 @@ import { readCsv } from "./read-csv.ts";
 import { readJson } from "./read-json.ts";
 import type { Notation, Row, Sink } from "./rows.ts";
 
-export const MAX_ROWS = 3_000_000;
+const MAX_ROWS = 3_000_000;
 const MAX_BYTES = 4096 * MEBIBYTE;
 const MAX_WORKERS = 10_000;
 /** Figures by shard and stage dwarf the rest of a row, so only this many are kept. Their totals are kept for all. */

@@ -19,7 +19,7 @@ const bounds = z
     targetUtilization: z.number().min(0.01).max(1).describe("Share of the interval to fill"),
   })
   .partial();
-export type Bounds = z.output<typeof bounds>;
+type Bounds = z.output<typeof bounds>;
 
 const FLOORS_AND_CAPS = [
   ["minRate", "maxRatePerWorker"],

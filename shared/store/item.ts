@@ -19,7 +19,7 @@ export function newItem(key: Key, data: Uint8Array, expiresAt?: number): Item {
 }
 
 /** DynamoDB goes on serving an expired item for days, until it gets round to deleting it. */
-export const isExpired = (item: Item, now: number): boolean => Number(item[TTL_ATTRIBUTE]?.N) * 1000 <= now;
+const isExpired = (item: Item, now: number): boolean => Number(item[TTL_ATTRIBUTE]?.N) * 1000 <= now;
 
 export function checkFormat(item: Item): void {
   if (item.v?.N === VERSION.N) return;

@@ -10,7 +10,7 @@ import { row } from "./row.ts";
 const WARM_UP_SECONDS = 60;
 
 /** A report a second from each of four workers with 16 shards, over three API instances. */
-export async function usagePerReport({ policy = {}, seconds, warmUpSeconds = WARM_UP_SECONDS }) {
+async function usagePerReport({ policy = {}, seconds, warmUpSeconds = WARM_UP_SECONDS }) {
   const cluster = await startCluster();
   try {
     await cluster.ok("PUT", "/v1/budgets/database", { rate: 10_000 });

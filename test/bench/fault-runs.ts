@@ -5,7 +5,7 @@ import { simulate } from "../../shared/simulation/simulate.ts";
 import { MINUTE_MS } from "../../shared/time.ts";
 
 const START = Date.UTC(2026, 0, 5);
-export const RUN_MS = 32 * MINUTE_MS;
+const RUN_MS = 32 * MINUTE_MS;
 
 /** A healthy group, which a fault or a quirk then changes. Rates are for one worker. */
 function drawGroup(random) {

@@ -15,7 +15,7 @@ import { dynamoClient } from "../../shared/store/table.ts";
 import { bundleUrl, lambdaEnvironment } from "../support/lambda.ts";
 import { createLimiterTable } from "./limiter.ts";
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export async function timeMs(action) {
   const began = performance.now();

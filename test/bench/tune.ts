@@ -19,7 +19,7 @@ const FORMATS = {
   jsonl: { header: "", lineOf: JSON.stringify },
 };
 
-export async function writeHistory(file: string, rows: number, format: keyof typeof FORMATS): Promise<void> {
+async function writeHistory(file: string, rows: number, format: keyof typeof FORMATS): Promise<void> {
   const { header, lineOf } = FORMATS[format];
   const random = seededRandom(1);
   const rowAt = (index: number) => {

@@ -4,7 +4,7 @@ import { createApp } from "../../functions/api/app.ts";
 import { caller, fakeClock } from "./caller.ts";
 import { startCluster } from "./cluster.ts";
 
-export { caller, fakeClock, START } from "./caller.ts";
+export { fakeClock, START } from "./caller.ts";
 
 /** The whole service on an in-memory DynamoDB and a clock that the test moves. It stops when the test ends. */
 export async function startService(options = {}) {

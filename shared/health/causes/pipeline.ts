@@ -25,7 +25,7 @@ export const batchesFailing: Rule = ({ present }) =>
   });
 
 /** Flink rates a stage by its worst subtask, since one is enough to hold up all that feed it. */
-export const worstIn = (stage: Stage, metric: Exclude<keyof Stage, "name" | "subtasks">): number | undefined =>
+const worstIn = (stage: Stage, metric: Exclude<keyof Stage, "name" | "subtasks">): number | undefined =>
   worstOf([stage, ...(stage.subtasks ?? [])], (task) => task[metric]);
 
 export function sharesOf(stage: Stage): { busy?: number; held?: number } {

@@ -84,7 +84,7 @@ function pausesOf(random) {
 const heavyTailed = (spread) => (random) =>
   Math.min(20, Math.exp((spread * random.normal()) / Math.sqrt(-Math.log(random.uniform()))));
 
-export function randomScenario(seed) {
+function randomScenario(seed) {
   const random = seededRandom(seed);
   const intervalMs = Math.round(random.logBetween(200, 180 * SECOND));
   const capacity = random.logBetween(Math.max(2, (5 * SECOND) / intervalMs), 3e6);
