@@ -37,7 +37,13 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
   let ceiling = failed ? halved(last.ceiling, granted, intervalMs) : last.ceiling;
   const load = model && records > 0 ? loadOf(model.tasks, records, skewOf(report)) : records;
   const queue = queueAfter(last.queue, report, load, granted.maxRecords);
-  if (!model) return { state: { ceiling, queue }, rate: ceiling.rate, reason: "no batch has succeeded yet" };
+  const perSecond = 1000 / intervalMs;
+  // With no queue, only a batch can bring news, so one record is always read.
+  const leastRate = queue.batches === 0 ? perSecond : 0;
+  if (!model) {
+    const rate = Math.max(ceiling.rate, leastRate);
+    return { state: { ceiling, queue }, rate, reason: "no batch has succeeded yet" };
+  }
 
   const { tasks, pauses } = model;
   const cost = outlookOf(model);
@@ -50,7 +56,6 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
   const plannedMs = policy.targetUtilization
     ? Math.max(policy.targetUtilization * intervalMs, Math.min(safeMs, cost.fixedMs * (1 + MIN_TARGET_WORK)))
     : safeMs;
-  const perSecond = 1000 / intervalMs;
   const wantedLoad = Math.max(1, loadWithin(cost, plannedMs) || 0);
   if (succeeded && usesLimit(load, granted, report.shards)) {
     const isWary = model.jump !== undefined || plannedMs > intervalMs;
@@ -66,8 +71,7 @@ function estimate(last: State, report: Report, policy: Policy, granted: Grant): 
   const waitMs = expectedWaitMs(queue, cost, intervalMs) + expectedPauseMs(pauses, queue.batches);
   const leftMs = Math.max(safeMs, plannedMs) - waitMs;
   const nextLoad = waitMs > 0 ? drainingLoad(cost, leftMs, usualLoad, intervalMs) : usualLoad;
-  // With no queue, only a batch can bring news, so one record is always read.
-  const rate = Math.max(nextLoad, queue.batches === 0 ? 1 : 0) * perSecond;
+  const rate = Math.max(nextLoad * perSecond, leastRate);
   const reason = failed ? "the batch failed" : explain(model, cost, plannedMs, waitMs);
   return { state: { ceiling, queue, learned: { model, demand } }, rate, reason };
 }

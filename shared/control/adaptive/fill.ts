@@ -56,6 +56,8 @@ export function fillMs(cost: Outlook, demand: Demand, reading: Reading, turn: nu
     1,
   );
   // Their size swings, which keeps the fixed time under test.
-  const leastMs = fixedMs * (1 + hopelessness * (1 + (turn % 2 ? SWING : -SWING))) + MIN_WORK * intervalMs;
+  const workMs = hopelessness * fixedMs * (1 + (turn % 2 ? SWING : -SWING));
+  // Where cost bends upward, more time buys few more records.
+  const leastMs = fixedMs + workMs / (1 + cost.bend) + MIN_WORK * intervalMs;
   return Math.max(leastMs, intervalMs - headroomMs(cost, demand, backlogOf(demand, reading), intervalMs));
 }

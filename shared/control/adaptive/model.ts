@@ -39,7 +39,7 @@ const JUMP = 3.7;
 const FIRST_TRUST = 0.6;
 /** In doubt it was a pause: that mistake shows in the next batch, and the other would keep batches too small to show it. */
 const PAUSE_LEAD = 1;
-/** A batch of this share of the typical load, or of the interval, becomes the typical one. */
+/** A batch becomes the typical one at this share of its load, or if it took or was meant to take this of the interval. */
 const USUAL = 0.6;
 
 export interface Model {
@@ -122,10 +122,11 @@ function withTasksJudged(model: Model, report: Report, skew: number): Model {
   };
 }
 
-function refinedFits({ steady, drifting, driftChance, noise: { spread } }: Model, sample: Sample) {
+function refinedFits({ steady, drifting, driftChance, noise: { spread } }: Model, sample: Sample, expectedMs: number) {
   const evidence = judged(drifting, sample, spread).likelihood - judged(steady, sample, spread).likelihood;
   const chance = driftChance / (driftChance + (1 - driftChance) * Math.exp(-evidence));
-  const isUsual = sample.load > USUAL * steady.typicalLoad || sample.ms > USUAL * sample.intervalMs;
+  const longestMs = Math.max(sample.ms, expectedMs);
+  const isUsual = sample.load > USUAL * steady.typicalLoad || longestMs > USUAL * sample.intervalMs;
   const better = (fit: Fit) =>
     isUsual ? anchored(refined(fit, sample, spread), sample.load) : refined(fit, sample, spread);
   return nextFits(better(steady), better(drifting), chance, sample);
@@ -136,11 +137,12 @@ export function modelAfter(last: Model | undefined, report: Report): Model {
   const skew = skewOf(report);
   const model = withTasksJudged(settled(last, sampleOf(report, last.tasks, skew)), report, skew);
   const sample = sampleOf(report, model.tasks, skew);
-  const verdict = judged(bestFit(model), sample, model.noise.spread);
+  const best = bestFit(model);
+  const verdict = judged(best, sample, model.noise.spread);
   if (verdict.surprise > JUMP && isDue(model.pauses)) {
     return { ...model, pauses: pausesAfter(model.pauses, sample.ms - verdict.expectedMs) };
   }
-  if (isTrickle(model.steady, sample)) {
+  if (isTrickle(best, sample)) {
     const better = (fit: Fit) => withFixedTime(fit, sample, model.noise.spread);
     return {
       ...model,
@@ -153,7 +155,7 @@ export function modelAfter(last: Model | undefined, report: Report): Model {
   if (isLost(noise)) return firstModel(report, { ...model.tasks, skew });
   if (Math.abs(verdict.surprise) > JUMP) return { ...model, noise, jump: sample };
   const tasks = withSkew(model.tasks, skew, sample.load / model.steady.typicalLoad);
-  const { steady, drifting, driftChance } = refinedFits(model, sample);
+  const { steady, drifting, driftChance } = refinedFits(model, sample, verdict.expectedMs);
   return { driftChance, steady, drifting, noise, tasks, pauses: pausesAfter(model.pauses), jump: undefined };
 }
 

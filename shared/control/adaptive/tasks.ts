@@ -49,7 +49,9 @@ export function slownessOf(shards: readonly Shard[]): number[] {
 export function skewOf({ records, shards }: Report): number {
   const slowness = slownessOf(shards);
   const longest = shards.reduce((most, shard, at) => Math.max(most, (shard.records ?? 0) * (slowness[at] ?? 1)), 0);
-  return Math.max(1, (longest * shards.length) / records);
+  // Shards that add up to more than the batch were counted in another way, and only their proportions tell.
+  const counted = sumBy(shards, (shard) => shard.records ?? 0);
+  return Math.max(1, (longest * shards.length) / Math.max(records, counted));
 }
 
 /** Tasks that add up to more than the batch's time ran side by side. */

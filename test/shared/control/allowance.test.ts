@@ -131,6 +131,6 @@ test("no mix of caps and floors gives more than a cap allows", () => {
       );
       expect(Math.max(...shardRecords)).toBeLessThanOrEqual(most(settings.maxRatePerShard));
     }),
-    { seed: 1, numRuns: 1000 },
+    { numRuns: 1000 },
   );
 });

@@ -28,7 +28,7 @@ const batches = fc
 const check = (holds) =>
   fc.assert(
     fc.property(batches, (batch) => holds(batch, split(batch))),
-    { seed: 1, numRuns: 3000 },
+    { numRuns: 3000 },
   );
 
 const plain = (records, shards, turn = 0) =>
@@ -63,7 +63,6 @@ test("more lag never means a smaller share, beyond rounding", () => {
       );
       return shares.every((share, index) => index === 0 || share >= shares[index - 1] - 1);
     }),
-    { seed: 1 },
   );
 });
 
@@ -75,7 +74,6 @@ test("with fewer records than shards, equal shards go round in order", () => {
       expect(overTurns(Math.ceil(count / records), records, shards)).not.toContain(0);
       expect(overTurns(count, records, shards)).toEqual(Array(count).fill(records));
     }),
-    { seed: 1 },
   );
 });
 

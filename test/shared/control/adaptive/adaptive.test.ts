@@ -149,6 +149,14 @@ describe("cost", () => {
 });
 
 describe("growth", () => {
+  test("a first batch that fails during a pause does not stop the worker once the pause is over", () => {
+    const paused = worker({ maxRatePerWorker: 0 });
+    paused.report({ records: 100, processingMs: 500, failed: true });
+    paused.settings = {};
+    paused.heartbeat();
+    expectNear(paused.run(30, (records) => records / 8).rate, 8000, 0.1);
+  });
+
   test("L4: an hour of empty batches leaves the rate where it was", () => {
     const [idle, rate] = settled();
     const rates = Array.from({ length: 3600 }, () => idle.heartbeat([{ lagRecords: 0 }]).rate);
@@ -311,6 +319,15 @@ describe("state", () => {
     expect(maxBy(batches, ({ control }) => deflateRawSync(JSON.stringify(control.state)).length)).toBeLessThan(200);
   });
 
+  test("shards that add up to far more than their batch cause no flood", () => {
+    const misled = worker();
+    misled.report({ records: 1, processingMs: 1081, shards: byId([{ records: 10_039_124 }, {}]) });
+    const shards = byId([{ records: 2, processingMs: 6137 }, { records: 2281, processingMs: 7 }, { records: 0 }]);
+    misled.report({ records: 1, processingMs: 5585, schedulingDelayMs: 41, batchIntervalMs: 1, shards });
+    expect(misled.heartbeat().rate).toBeLessThan(8000);
+    expectNear(misled.run(200, (records) => records / 8).rate, 8000, 0.1);
+  });
+
   test("no run of reports makes it fail, and ordinary batches then bring the rate back", () => {
     const count = fc.oneof(fc.nat(3), fc.nat(1e6), fc.maxSafeNat());
     const ms = fc.oneof(fc.constantFrom(0, 1e-9, 3e11), fc.nat(20_000));
@@ -339,7 +356,7 @@ describe("state", () => {
         abused.report({ records: 0, processingMs: 0 });
         expectNear(abused.run(200, (records) => records / 8).rate, 8000, 0.25);
       }),
-      { seed: 1, numRuns: 200 },
+      { numRuns: 200, endOnFailure: true },
     );
   });
 });
