@@ -12,6 +12,11 @@ export function print(value: unknown, { json }: { json?: boolean }, describe: ()
   console.log(json ? printableLines(JSON.stringify(value, null, 2)) : describe().map(printable).join("\n"));
 }
 
+/** Says where a server listens. Its JSON is one line, since log lines follow. */
+export function announce(url: string, { json }: { json?: boolean }, lines: string[]): void {
+  console.log(json ? JSON.stringify({ url }) : lines.map(printable).join("\n"));
+}
+
 /** Work that ends sooner shows no progress. */
 const QUIET_MS = 1000;
 

@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { type Connection, examples, jsonOption, type Output, portOption } from "../options.ts";
 import { stopSignal } from "../stop-signal.ts";
+import { announce } from "../terminal.ts";
 
 export const dashboard = new Command("dashboard")
   .description("serve the dashboard of a deployed service on this machine, signing with your AWS credentials")
@@ -12,8 +13,7 @@ export const dashboard = new Command("dashboard")
   .action(async (options: Connection & Output & { port: number }) => {
     const { startDashboard } = await import("../dashboard/server.ts");
     const server = await startDashboard(options);
-    const greeting = `The dashboard of ${options.url} is at ${server.url}. Ctrl-C ends it.`;
-    console.log(options.json ? JSON.stringify({ url: server.url }) : greeting);
+    announce(server.url, options, [`The dashboard of ${options.url} is at ${server.url}. Ctrl-C ends it.`]);
     await stopSignal();
     await server.close();
   });

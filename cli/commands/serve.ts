@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { sampleCurl } from "../local/sample-report.ts";
 import { jsonOption, type Output, portOption } from "../options.ts";
 import { stopSignal } from "../stop-signal.ts";
+import { announce } from "../terminal.ts";
 
 interface Options extends Output {
   port: number;
@@ -21,8 +22,8 @@ export const serve = new Command("serve")
     const { startLocalServer } = await import("../local/server.ts");
     const server = await startLocalServer({ port, dataDir, dynamoDbUrl: dynamodbUrl, runsJobs: true });
     const curl = sampleCurl(`${server.url}/v1/streams/orders/groups/billing/reports`);
-    const greeting = `Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:\n\n  ${curl}\n`;
-    console.log(json ? JSON.stringify({ url: server.url }) : greeting);
+    const greeting = `Headgate is at ${server.url}, with its data in ${dynamodbUrl ?? dataDir}. Try:`;
+    announce(server.url, { json }, [greeting, "", `  ${curl}`, ""]);
     await stopSignal();
     await server.close();
   });

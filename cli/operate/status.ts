@@ -1,5 +1,6 @@
-import type { Figures, Finding, GroupSummary, Health, Status } from "../../shared/contract/status.ts";
+import type { Figures, GroupSummary, Health, Status } from "../../shared/contract/status.ts";
 import { groupName } from "../../shared/contract/values.ts";
+import { isLikelyCause } from "../../shared/health/words.ts";
 import { EXIT } from "../failure.ts";
 import { amount, duration, findingLines, moment, section, table } from "../layout.ts";
 import type { Connection, Output } from "../options.ts";
@@ -50,8 +51,7 @@ const figureLines = (figures: Figures): string[] =>
 
 function describeGroup(name: string, status: Status): string[] {
   if (!status.exists) return [`There is no group ${name}. "headgate status" lists them all.`];
-  const { health, cause, findings, figures, judgedAt, shardCount } = status;
-  const isCause = ({ code }: Finding) => code === cause && findings.length > 1;
+  const { health, findings, figures, judgedAt, shardCount } = status;
   const workers = status.workers.map(({ worker, state, lastReportAt, readRate, rate, limitedBy, lagMs }) => [
     worker,
     state,
@@ -75,7 +75,7 @@ function describeGroup(name: string, status: Status): string[] {
     `${name}: ${health === "unknown" ? "unknown, for too little data" : health}${mutedNote(status)}`,
     ...section(
       "Findings",
-      findings.flatMap((finding) => findingLines(finding, isCause(finding) ? " (the likely cause)" : "")),
+      findings.flatMap((finding) => findingLines(finding, isLikelyCause(finding, status) ? " (the likely cause)" : "")),
     ),
     ...section("Now", figureLines(figures)),
     ...section("Workers", headed(["WORKER", "STATE", "REPORTED", "READ/S", "LIMIT/S", "LIMITED BY", "LAG"], workers)),

@@ -32,6 +32,7 @@ function demandsOf(shards: readonly Shard[], records: number, intervalMs: number
   const isKnown = ({ lagRecords, lagMs }: Shard) => (lagRecords ?? lagMs) !== undefined;
   const demandOf = (shard: Shard) =>
     (shard.records ?? 0) + (shard.lagRecords ?? ((shard.lagMs ?? 0) / intervalMs) * paceOf(shard));
+  if (shards.every(isKnown)) return shards.map(demandOf);
 
   // A shard whose lag is unknown is taken to be as many batches behind as the others are.
   const known = shards.filter(isKnown);

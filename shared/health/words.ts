@@ -1,5 +1,6 @@
 // Figures and names as they appear in a finding.
 import prettyMs from "pretty-ms";
+import type { Finding, Status } from "../contract/status.ts";
 import { MINUTE_MS } from "../time.ts";
 
 const numbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -23,6 +24,10 @@ export function listed(names: readonly string[]): string {
 /** To begin a sentence about a worker, or about the whole group. */
 export const who = ({ name }: { name?: string }): string =>
   name === undefined ? "The group" : `Worker ${quoted(name)}`;
+
+/** Whether to point a finding out as the cause. One that stands alone explains nothing. */
+export const isLikelyCause = ({ code }: Finding, { cause, findings }: Pick<Status, "cause" | "findings">): boolean =>
+  code === cause && findings.length > 1;
 
 /** Whole where that loses little, and to three digits where it would. */
 export const rounded = (value: number): number =>

@@ -2,7 +2,7 @@
 import type { Finding } from "../contract/status.ts";
 import { type GroupRef, groupName } from "../contract/values.ts";
 import type { Verdict } from "../health/status.ts";
-import { duration } from "../health/words.ts";
+import { duration, isLikelyCause } from "../health/words.ts";
 import type { Changes } from "./changes.ts";
 
 export interface Notice extends GroupRef {
@@ -26,7 +26,7 @@ export function noticeOf(ref: GroupRef, verdict: Verdict, { open, opened, cleare
   const others = open.filter(({ code }) => !told.some((finding) => finding.code === code));
   const paragraphs = [
     `Group ${groupName(ref)} at ${new Date(judgedAt).toISOString().slice(0, 19)}Z. Its health is ${health}.`,
-    ...told.map((finding) => paragraphOn(finding, finding.code === cause && findings.length > 1)),
+    ...told.map((finding) => paragraphOn(finding, isLikelyCause(finding, verdict))),
     ...cleared.map(
       ({ code, openedAt, absentSince = judgedAt }) => `${code} has cleared, after ${duration(absentSince - openedAt)}.`,
     ),

@@ -1,4 +1,5 @@
 import type { Code, Finding } from "../../../shared/contract/status.ts";
+import { isLikelyCause } from "../../../shared/health/words.ts";
 import { byName, moment } from "./format.ts";
 import { Badge } from "./layout.tsx";
 
@@ -69,7 +70,7 @@ export function Findings({ findings, cause }: { findings: Finding[]; cause: Code
     <section class={`card findings ${worst.severity}`} aria-label="Findings">
       <div class="lead">
         <h2>
-          {lead.code === cause && others.length > 0 && <span>Likely cause: </span>}
+          {isLikelyCause(lead, { cause, findings }) && <span>Likely cause: </span>}
           {titleOf(lead.code)}
         </h2>
         <p class="summary">{lead.summary}</p>
