@@ -3,7 +3,7 @@ import type { Policy } from "../contract/policy.ts";
 import type { Shard } from "../contract/report.ts";
 import { MAX_RATE } from "../contract/values.ts";
 import { sum, sumBy, wholePart } from "../numbers.ts";
-import { type Control, currentState } from "./control.ts";
+import { type Control, estimateShardRates } from "./control.ts";
 import type { Estimators, Grant } from "./estimator.ts";
 import type { Limiter } from "./limiter.ts";
 import { split } from "./split.ts";
@@ -41,27 +41,14 @@ function flooredEstimate({ rate }: Control, { estimator, initialRate = MAX_RATE,
   return rate > minRate ? { rate, limiter: "estimate" } : { rate: minRate, limiter: "minRate" };
 }
 
-/** The rate that the estimator says each shard can take. Empty if it does not say, or fails. */
-function shardEstimates(control: Control, { policy, estimators }: Situation, shards: readonly Shard[]): number[] {
-  if (control.estimator !== policy.estimator) return [];
-  try {
-    const { rate } = flooredEstimate(control, policy);
-    const estimator = estimators.get(control.estimator);
-    const state = estimator?.shardRates && currentState(control, estimator);
-    const rates = (state !== undefined && estimator?.shardRates?.(state, shards, rate)) || [];
-    return rates.every((each) => each >= 0) ? rates : [];
-  } catch {
-    return [];
-  }
-}
-
 function capsByShard(control: Control, situation: Situation, shards: readonly Shard[]): Bound[] {
-  const { policy, shardCap } = situation;
+  const { policy, estimators, shardCap } = situation;
   const byPolicy: Bound = { rate: policy.maxRatePerShard ?? Infinity, limiter: "maxRatePerShard" };
-  const estimates = shardEstimates(control, situation, shards);
+  const { rate } = flooredEstimate(control, policy);
+  const estimates = control.estimator === policy.estimator && estimateShardRates(control, estimators, shards, rate);
   return shards.map((shard, index) => {
     const cap = shardCap ? lower(byPolicy, shardCap(shard)) : byPolicy;
-    const estimate = estimates[index];
+    const estimate = estimates ? estimates[index] : undefined;
     if (estimate === undefined) return cap;
     return lower(cap, { rate: Math.max(estimate, policy.minRatePerShard ?? 0), limiter: "estimate" });
   });

@@ -1,6 +1,6 @@
 // Runs a worker's estimator and keeps its state. Users can supply estimators, so nothing that one does is trusted.
 import type { Policy } from "../contract/policy.ts";
-import type { Report } from "../contract/report.ts";
+import type { Report, Shard } from "../contract/report.ts";
 import { MAX_RATE } from "../contract/values.ts";
 import type { LearnedCost } from "./cost.ts";
 import type { Estimate, Estimator, Estimators, Grant, Known } from "./estimator.ts";
@@ -70,6 +70,12 @@ export function startControl(
   }
 }
 
+/** Where the estimator set each shard's share, lag did not, so a short batch does not show that a lagging shard is stuck. */
+function nextReach(last: Control, report: Report, { rate, maxRecords }: Grant, estimators: Estimators) {
+  const reach = updateReach(last.reach, report, maxRecords);
+  return reach && estimateShardRates(last, estimators, report.shards, rate) ? undefined : reach;
+}
+
 /** Runs the policy's estimator on a report. If the estimator fails, the last estimate stays in force. */
 export function learn(
   last: Control,
@@ -77,7 +83,7 @@ export function learn(
   { policy, estimators, granted }: { policy: Policy; estimators: Estimators; granted: Grant },
 ): { control: Control; reason: string; failed?: true } {
   const name = policy.estimator;
-  const counted = { turn: last.turn + 1, rate: last.rate, reach: updateReach(last.reach, report, granted.maxRecords) };
+  const counted = { turn: last.turn + 1, rate: last.rate, reach: nextReach(last, report, granted, estimators) };
   try {
     const estimator = estimators.get(name);
     if (!estimator) throw new Error("it is not registered");
@@ -113,6 +119,14 @@ export function learnedCost(
     const cost = estimator.cost?.(state);
     const isUsable = cost && cost.fixedMs >= 0 && cost.perRecordMs > 0 && cost.fixedMs + cost.perRecordMs < Infinity;
     return isUsable ? cost : undefined;
+  });
+}
+
+/** The most of `rate` that the estimator says each shard can take. Undefined if it does not say, or fails. */
+export function estimateShardRates(control: Control, estimators: Estimators, shards: readonly Shard[], rate: number) {
+  return askEstimator(control, estimators, (estimator, state) => {
+    const rates = estimator.shardRates?.(state, shards, rate);
+    return rates?.every((each) => each >= 0) ? rates : undefined;
   });
 }
 
