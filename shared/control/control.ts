@@ -3,7 +3,7 @@ import type { Policy } from "../contract/policy.ts";
 import type { Report, Shard } from "../contract/report.ts";
 import { MAX_RATE } from "../contract/values.ts";
 import type { LearnedCost } from "./cost.ts";
-import type { Estimate, Estimator, Estimators, Grant, Known } from "./estimator.ts";
+import type { Estimate, Estimator, Estimators, Grant } from "./estimator.ts";
 import { builtInEstimators } from "./estimators.ts";
 import { toPublicGrant } from "./limiter.ts";
 import { type Reach, steadyShareBatches, updateReach } from "./reach.ts";
@@ -25,6 +25,9 @@ export interface Control {
 }
 
 type VersionedState = Pick<Control, "state" | "stateVersion">;
+
+/** The part of a worker's control that a new worker can start from. */
+export type Learned = { rate: number; estimator?: string } & VersionedState;
 
 export const NEW_CONTROL: Control = { estimator: "", turn: 0 };
 
@@ -56,15 +59,16 @@ function adopt(
   return { estimator: name, state, stateVersion, rate: nextRate, turn: last.turn, reach: last.reach };
 }
 
-/** A new worker's control, from what its group knows. It knows nothing if the estimator cannot use that, or fails. */
+/** A new worker's control, from what was learned of a peer. It knows nothing if the estimator cannot use that, or fails. */
 export function startControl(
-  known: Known,
+  peer: Learned,
   { policy, estimators, intervalMs }: { policy: Policy; estimators: Estimators; intervalMs: number },
 ): Control {
   const estimator = estimators.get(policy.estimator);
   if (!estimator?.start) return NEW_CONTROL;
   try {
-    return adopt(NEW_CONTROL, policy.estimator, estimator, estimator.start(known, intervalMs));
+    const state = peer.estimator === policy.estimator ? currentState(peer, estimator) : undefined;
+    return adopt(NEW_CONTROL, policy.estimator, estimator, estimator.start({ rate: peer.rate, state }, intervalMs));
   } catch {
     return NEW_CONTROL;
   }

@@ -23,11 +23,12 @@ export interface PublicGrant extends Omit<Grant, "limitedBy"> {
   limitedBy: string;
 }
 
-/** What a group has learned of its workers, from which a new one can start. */
-export interface Known {
-  /** A rate that one of them has been estimated to sustain. */
+/** What has been learned of a typical worker of the group, from which a new one can start. */
+export interface Known<State = unknown> {
+  /** The rate that it was estimated to sustain. */
   rate: number;
-  cost?: LearnedCost;
+  /** Its state, if it ran under this estimator. */
+  state?: State;
 }
 
 /** A pure function from what a worker reports to the rate that it can sustain. */
@@ -39,7 +40,7 @@ export interface Estimator<State = unknown> {
   /** Converts a state stored under an earlier `stateVersion`. Without this, such a state is dropped. */
   upgradeState?(state: unknown, fromVersion: number): State | undefined;
   /** Starts a new worker from what its group knows. Without this, it starts at the policy's `initialRate`. */
-  start?(known: Known, intervalMs: number): Estimate<State | undefined>;
+  start?(known: Known<State>, intervalMs: number): Estimate<State | undefined>;
   /** Sees every counted report in order, heartbeats too. `state` is undefined at first. */
   estimate(state: State | undefined, report: Report, policy: Policy, granted: PublicGrant): Estimate<State | undefined>;
   /** The most of `rate` that each shard can take by itself, where a worker's shards are not interchangeable. */

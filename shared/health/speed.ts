@@ -1,13 +1,10 @@
 // How fast a group's workers have proved to be, for a new worker to start from.
-import { type Control, learnedCost } from "../control/control.ts";
-import type { LearnedCost } from "../control/cost.ts";
+import type { Control, Learned } from "../control/control.ts";
 import { maxBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 
-export interface GroupSpeed {
-  /** One worker's estimate, in records a second, and the interval that it was learned at. */
-  rate: number;
-  cost?: LearnedCost;
+/** What was learned of one worker. */
+export interface GroupSpeed extends Learned {
   intervalMs: number;
   /** When that worker last finished a batch. */
   at: number;
@@ -21,9 +18,11 @@ export function groupSpeed(
   workers: readonly { control?: Control; intervalMs: number; batchAt: number }[],
   remembered?: GroupSpeed,
 ): GroupSpeed | undefined {
-  const speeds = workers.flatMap(({ control, intervalMs, batchAt: at }): GroupSpeed | [] =>
-    control?.rate && at > 0 ? { rate: control.rate, cost: learnedCost(control), intervalMs, at } : [],
-  );
+  const speeds = workers.flatMap(({ control, intervalMs, batchAt: at }): GroupSpeed | [] => {
+    if (!control?.rate || at === 0) return [];
+    const { estimator, state, stateVersion, rate } = control;
+    return { estimator, state, stateVersion, rate, intervalMs, at };
+  });
   if (remembered) speeds.push(remembered);
   const latestAt = maxBy(speeds, ({ at }) => at);
   const recent = speeds.filter(({ at }) => latestAt - at <= RECENT_MS).sort((a, b) => a.rate - b.rate);

@@ -11,10 +11,11 @@ import { type BatchTime, planBatchTime } from "./batch-time.ts";
 import { raiseCeiling } from "./ceiling.ts";
 import { forecastCost } from "./model.ts";
 import { type Observed, observe } from "./observe.ts";
+import { batchesBeforePause } from "./pauses.ts";
 import { startState } from "./start.ts";
 import { firstState, type State } from "./state.ts";
 import { packState, STATE_VERSION, unpackState, upgradeFromVersion1 } from "./stored-state.ts";
-import { hasTaskPerShard, loadPerRecord, shardSlowdowns } from "./tasks.ts";
+import { batchesBeforeTrial, hasTaskPerShard, loadPerRecord, shardSlowdowns } from "./tasks.ts";
 
 function estimate(observed: Observed, report: Report, policy: Policy): Required<Estimate<State>> {
   const { state, cost, provenLoad } = observed;
@@ -55,8 +56,8 @@ export const adaptive: Estimator<string> = {
   stateVersion: STATE_VERSION,
   upgradeState: (stored) => upgradeFromVersion1(String(stored)),
 
-  start(known, intervalMs) {
-    const state = startState(known, intervalMs);
+  start({ rate, state: stored }, intervalMs) {
+    const state = startState(rate, stored === undefined ? undefined : unpackState(stored), intervalMs);
     return { state: packState(state), rate: state.ceiling.rate, reason: "starting from what the group knows" };
   },
 
@@ -85,8 +86,8 @@ export const adaptive: Estimator<string> = {
   },
 
   steadyBatches(stored) {
-    const pauses = unpackState(stored).model?.pauses;
-    return pauses?.isRegular ? Math.max(1, pauses.gap - pauses.since - 1) : undefined;
+    const { model } = unpackState(stored);
+    return model && Math.max(1, Math.min(batchesBeforePause(model.pauses), batchesBeforeTrial(model.tasks)));
   },
 
   cost(stored) {

@@ -33,9 +33,12 @@ function headroomMs(cost: Forecast, { pressure, spare, backlog }: Arrivals, inte
   const usualMs = 1 / Math.hypot(1 / wantedMs, 1 / affordableMs);
   const extraMs = clamp(TUNED.spareUsedShare * spare * roomMs, 0, TUNED.spareDeviations * noiseMs);
 
-  // Where arrivals are close to capacity, what noise and headroom cost decides whether the worker falls behind.
+  // Noise and headroom cost a share of the capacity. Where arrivals lie within that share, or close to it, this cost
+  // decides whether the worker falls behind.
   const lostMs = Math.min(usualMs + noiseMs / 2, roomMs / 2);
-  const closeness = Math.exp(-(((pressure - 1) / Math.min(CHOSEN.closeShare, lostMs / roomMs)) ** 2));
+  const lostShare = lostMs / roomMs;
+  const distance = pressure - clamp(pressure, 1 - lostShare, 1);
+  const closeness = Math.exp(-((distance / Math.min(CHOSEN.closeShare, lostShare)) ** 2));
   const catchUpMs = TUNED.catchUpShare * lostMs * closeness * Math.min(1, backlog / CHOSEN.catchUpBatches);
   return usualMs + extraMs - catchUpMs;
 }

@@ -33,6 +33,8 @@ export const TUNED = {
   jumpDeviations: 3.7,
   /** How much of a sudden speed-up is believed before a second batch confirms it. */
   speedUpShare: 0.6,
+  /** If a much larger batch is surprisingly fast, how far the fixed time moves to where the two batches put it. */
+  fixedBySizeShare: 0.6,
 
   // Headroom.
   /** Headroom, in standard deviations of a batch's time. */
@@ -89,6 +91,8 @@ export const CHOSEN = {
   overrunNoise: 0.2,
   /** One fast batch may be a miscount, so it makes the worker seem at most this many times faster. */
   maxSpeedUp: 2,
+  /** A jump is a lasting change only if the next batch gives these log odds for it, over 4 to 1. Pauses are commoner. */
+  changeOdds: 1.5,
   /** A count over this many times the limit is likelier a miscount than a batch that was read under an earlier limit. */
   credibleOverread: 2,
   /** Records must take some of a batch's time, or capacity would be infinite. */
@@ -97,6 +101,8 @@ export const CHOSEN = {
   typicalShare: 0.6,
   /** A slow batch must be this many times the typical load for its size to be blamed. Usual batches vary by less. */
   bendEvidence: 1.15,
+  /** A fast batch must be this many times the typical load for a line through the two to say anything. */
+  lineEvidence: 2,
   /** The bend starts at this share of the typical load: about one such step of growth below it. */
   kneeShare: 0.83,
   /** A steeper bend than this is taken for a slowdown that has nothing to do with size. */
@@ -145,7 +151,7 @@ export const CHOSEN = {
   spareGain: 0.02,
   /** A burst of any size counts against the spare capacity by at most this share of capacity. */
   maxShortfall: 0.1,
-  /** Arrivals further than this share from capacity are not close to it: no change of headroom would bridge the gap. */
+  /** Arrivals further than this share from what a worker does are not close to it: no headroom would bridge the gap. */
   closeShare: 0.12,
   /** Headroom is traded back in full from a backlog of this many batches. Less may be chance. */
   catchUpBatches: 2,
@@ -171,7 +177,10 @@ export const CHOSEN = {
   maxOdds: 6,
   /** Even shares would starve the hot shard of a worker that pools, so high odds wear off: one trial in 20 batches. */
   oddsDecay: 0.15,
-  /** Each trial counts this much towards the likelier kind, so that trials end even if they show nothing. */
+  /**
+   * Each trial counts this much towards pooled shards, so that trials end even if they show nothing. That is the safe
+   * mistake: shares that follow lag keep testing it, where even shares would not.
+   */
   trialOdds: 0.5,
   /** A change of skew by this factor stands out from noise. A trial may overrun by as much. */
   trialSkew: 1.2,

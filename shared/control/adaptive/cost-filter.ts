@@ -76,20 +76,33 @@ export const firstFilter = (
   fixedMs = TUNED.firstFixedShare * first.ms,
 ): CostFilter => startFilter(first, fixedMs, TUNED.firstFixedError * first.ms, noise, 0);
 
+/** A slow batch is blamed on its records, and on its size if it was unusually large. */
+function explainSlowBatch(curve: CostCurve, { load, ms }: Measurement) {
+  const size = load / curve.typicalLoad;
+  const work = (ms - curve.fixedMs) / (curve.typicalMs - curve.fixedMs);
+  const neededBend = Math.log(work) / Math.log(size) - 1;
+  const isSizeToBlame = size > CHOSEN.bendEvidence && neededBend < CHOSEN.maxBend;
+  return { fixedMs: curve.fixedMs, bend: isSizeToBlame ? neededBend : curve.bend };
+}
+
 /**
- * Moves the curve to a batch that it cannot explain, and takes the cautious explanation. A slow batch is blamed on its
- * records, and on its size if it was unusually large. A fast one is credited to the fixed time as well.
+ * A fast batch is credited to the fixed time as well as to its records. But if it was much larger than the last, the
+ * worker may be no faster at all: more of the smaller batch's time was fixed than had been thought.
  */
+function explainFastBatch(curve: CostCurve, { load, ms }: Measurement) {
+  const size = load / curve.typicalLoad;
+  const bySpeedMs = (curve.fixedMs * ms) / timeForLoad(curve, load);
+  if (size <= CHOSEN.lineEvidence) return { fixedMs: bySpeedMs, bend: 0 };
+  const bySizeMs = Math.min(ms, curve.typicalMs - Math.max(0, ms - curve.typicalMs) / (size - 1));
+  return { fixedMs: bySpeedMs + TUNED.fixedBySizeShare * Math.max(0, bySizeMs - bySpeedMs), bend: 0 };
+}
+
+/** Moves the curve to a batch that it cannot explain. */
 export function reset(filter: CostFilter, jump: Measurement, noise: number): CostFilter {
   const curve = costCurve(filter);
-  const slowdown = jump.ms / timeForLoad(curve, jump.load);
-  const size = jump.load / curve.typicalLoad;
-  const work = (jump.ms - curve.fixedMs) / (curve.typicalMs - curve.fixedMs);
-  const neededBend = Math.log(work) / Math.log(size) - 1;
-  const isSizeToBlame = slowdown > 1 && size > CHOSEN.bendEvidence && neededBend < CHOSEN.maxBend;
-  const fixedMs = curve.fixedMs * Math.min(1, slowdown);
-  const fixedErrorMs = Math.min(jump.ms, fixedTimeError(filter));
-  return startFilter(jump, fixedMs, fixedErrorMs, noise, isSizeToBlame ? neededBend : curve.bend);
+  const isSlow = jump.ms > timeForLoad(curve, jump.load);
+  const { fixedMs, bend } = isSlow ? explainSlowBatch(curve, jump) : explainFastBatch(curve, jump);
+  return startFilter(jump, fixedMs, Math.min(jump.ms, fixedTimeError(filter)), noise, bend);
 }
 
 /** Advances the filter by one batch, in which the time per record may wander by the share `speedNoise`. */

@@ -70,14 +70,14 @@ export function modelFromCost(cost: LearnedCost, load: number, intervalMs: numbe
   return { imm: startImm(filter, intervalMs), noise, tasks, pauses: NO_PAUSES };
 }
 
-/** Decides what the last batch's jump was. If the batch after it fits the former curve better, it was a pause. */
+/** Decides what the last batch's jump was. Unless the batch after it clearly fits the changed curve better, it was a pause. */
 function resolveJump(model: Model, batch: Measurement): Model {
   const { imm, noise, tasks, pauses, jump } = model;
   if (!jump) return model;
   const former = combine(imm);
   const changed = reset(former, jump, noise.deviation);
   const logLikelihood = (filter: CostFilter) => innovation(filter, batch, noise.deviation).logLikelihood;
-  if (logLikelihood(changed) > logLikelihood(former)) {
+  if (logLikelihood(changed) - logLikelihood(former) > CHOSEN.changeOdds) {
     return { imm: startImm(changed, jump.intervalMs, imm.driftChance), noise, tasks, pauses: updatePauses(pauses) };
   }
   return { imm, noise, tasks, pauses: updatePauses(pauses, jump.ms - timeForLoad(costCurve(former), jump.load)) };

@@ -16,6 +16,9 @@ export const NO_PAUSES: Pauses = { since: 0, gap: 0, ms: 0, isRegular: false };
 
 export const isPauseDue = ({ since, gap, isRegular }: Pauses): boolean => isRegular && since + 1 === gap;
 
+export const batchesBeforePause = ({ since, gap, isRegular }: Pauses): number =>
+  isRegular ? gap - since - 1 : Infinity;
+
 /** Counts one batch, which stood still for `pauseMs` if that is above zero. */
 export function updatePauses(last: Pauses, pauseMs = 0): Pauses {
   const since = last.since + 1;

@@ -87,8 +87,12 @@ export function planTrial(tasks: Tasks, report: Report, fullLoad: number): Tasks
   const tellingSkew = CHOSEN.trialSkew * (isPerShard ? measureSkew(report) : tasks.skew);
   if (nextSkew <= tellingSkew) return tasks;
   return {
-    odds: tasks.odds + (isPerShard ? CHOSEN.trialOdds : -CHOSEN.trialOdds),
+    odds: tasks.odds - CHOSEN.trialOdds,
     skew: tasks.skew,
     trialShare: isPerShard ? 1 / nextSkew : Math.max(CHOSEN.minTrialShare, tellingSkew / nextSkew),
   };
 }
+
+/** A worker that holds its reports would never be given the trial that they bring on, so it must post before then. */
+export const batchesBeforeTrial = (tasks: Tasks): number =>
+  hasTaskPerShard(tasks) ? (tasks.odds - CHOSEN.sureOdds) / CHOSEN.oddsDecay : Infinity;

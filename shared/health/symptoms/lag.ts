@@ -36,10 +36,15 @@ const USUAL_WAIT_BATCHES = 3;
 
 /**
  * Even when all is well, a record waits up to an interval for its batch, and then for that batch to end. The fuller the
- * batches are, the more often it is left for the next one too.
+ * batches are, the more often it is left for the next one too. The fullest of the last few minutes counts, so that one
+ * quick batch does not lower the threshold under lag that was usual when it was read.
  */
 export function lagThresholdMs({ alarms }: Policy, { intervalMs, points }: Scope): number {
-  const batchMs = points.findLast((point) => point.batchMs)?.batchMs ?? 0;
+  const recent = points.filter((point) => point.batchMs).slice(-LAG_HIGH_FOR_MS / MINUTE_MS);
+  const batchMs = Math.max(
+    0,
+    maxBy(recent, (point) => point.batchMs ?? 0),
+  );
   return Math.max(alarms.lagMs, intervalMs + USUAL_WAIT_BATCHES * Math.min(intervalMs, batchMs));
 }
 

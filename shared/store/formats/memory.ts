@@ -4,7 +4,7 @@ import type { FoldedWorker, Memory, ShardReading } from "../../health/observatio
 import type { GroupSpeed } from "../../health/speed.ts";
 import { presenceFields, shardSchema, stragglerSchema } from "./activity.ts";
 import { columnsSchema, toColumns } from "./columns.ts";
-import { type Fields, number, optionalFlag, storedType } from "./format.ts";
+import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
 
 const foldedWorkerSchema = z.object({
   name: z.string(),
@@ -28,7 +28,9 @@ const readingSchema = z.object({
 
 const speedSchema = z.object({
   rate: number,
-  cost: z.object({ fixedMs: number, perRecordMs: number }).optional(),
+  estimator: z.string().optional(),
+  state: z.unknown().optional(),
+  stateVersion: optionalNumber,
   intervalMs: number,
   at: number,
 } satisfies Fields<GroupSpeed>);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { learnedCost, NEW_CONTROL, startControl } from "../../../../shared/control/control.ts";
+import { NEW_CONTROL, startControl } from "../../../../shared/control/control.ts";
 import { builtInEstimators as estimators } from "../../../../shared/control/estimators.ts";
 import { withDefaults } from "../../../../shared/control/policy.ts";
 import { worker } from "../worker.ts";
@@ -8,8 +8,7 @@ import { worker } from "../worker.ts";
 function succession(costMs, intervalMs, initialRate = 100) {
   const [old, fresh] = [worker({ initialRate }, { intervalMs }), worker({}, { intervalMs })];
   const { maxRecords } = old.run(60, costMs);
-  const known = { rate: old.control.rate, cost: learnedCost(old.control) };
-  fresh.control = startControl(known, { policy: withDefaults({}), estimators, intervalMs });
+  fresh.control = startControl(old.control, { policy: withDefaults({}), estimators, intervalMs });
   return { fresh, learned: maxRecords };
 }
 
@@ -35,7 +34,11 @@ test("a first batch of a few records leaves the rate where it started", () => {
 
 test("a known cost bounds a rate that was learned at another interval, and a rate alone will do", () => {
   const start = (known) => startControl(known, { policy: withDefaults({}), estimators, intervalMs: 1000 }).rate;
-  expect(start({ rate: 1000, cost: { fixedMs: 800, perRecordMs: 1 } })).toBe(100);
+  const slowPeer = worker({}, { intervalMs: 10_000 });
+  for (const records of [100, 9000, 1000, 5000, 9000, 300, 9000])
+    slowPeer.report({ records, processingMs: 800 + records });
+  expect(start(slowPeer.control) / 100).toBeCloseTo(1, 0);
+  expect(start({ ...slowPeer.control, estimator: "pid", rate: 1000 })).toBe(500);
   expect(start({ rate: 1000 })).toBe(500);
   expect(start({ rate: 0 })).toBe(1);
 });
