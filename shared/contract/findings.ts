@@ -173,7 +173,13 @@ const TABLE = {
     requires: "behind",
     suppresses: ["under-provisioned", "slow-fetch"],
   },
-  "fixed-cost": { severity: "cause", rank: 150, rule: "detectFixedCost", suppresses: ["under-provisioned"] },
+  // Its limit is 0 while a queue drains, and then stands for several reads. So it seems to swing, and to be ignored.
+  "fixed-cost": {
+    severity: "cause",
+    rank: 150,
+    rule: "detectFixedCost",
+    suppresses: ["under-provisioned", "limit-ignored", "oscillating"],
+  },
   "slow-worker": { severity: "cause", rank: 160, rule: "detectSlowWorker", suppresses: ["under-provisioned"] },
   skew: { severity: "cause", rank: 170, rule: "detectSkew", suppresses: ["under-provisioned"] },
   "bottleneck-stage": {

@@ -18,10 +18,14 @@ function cautiousLoad(cost: Forecast, ms: number): number {
   return loadForTime({ ...cost, fixedMs }, ms) + CHOSEN.roundingRecords;
 }
 
+/** Even small batches keep a queue alive if the fixed time is surely heavy, or may be over the whole interval. */
+const mayKeepQueueAlive = ({ fixedMs, fixedErrorMs }: Forecast, intervalMs: number): boolean =>
+  fixedMs - fixedErrorMs > TUNED.heavyFixedShare * intervalMs || fixedMs + fixedErrorMs > intervalMs;
+
 export function planBatchLoad(cost: Forecast, time: BatchTime, { trialShare }: Tasks, intervalMs: number): BatchLoad {
   const usual = trialShare * Math.max(1, cautiousLoad(cost, time.targetMs) || 0);
   if (time.waitMs === 0) return { usual, next: usual };
-  const isFixedTimeHeavy = cost.fixedMs - cost.fixedErrorMs > TUNED.heavyFixedShare * intervalMs;
-  const draining = Math.max(cautiousLoad(cost, time.leftMs), isFixedTimeHeavy ? 0 : TUNED.drainingShare * usual);
+  const least = mayKeepQueueAlive(cost, intervalMs) ? 0 : TUNED.drainingShare * usual;
+  const draining = Math.max(cautiousLoad(cost, time.leftMs), least);
   return { usual, next: draining >= 1 ? Math.min(usual, draining) : 0 };
 }

@@ -11,11 +11,11 @@ export const TUNED = {
   firstFixedShare: 0.17,
   /** The standard error of that guess, as a share of the batch's time. */
   firstFixedError: 0.4,
-  /** Process noise of the fixed time, as a share of the typical batch's time. */
+  /** Process noise of how the typical batch's time divides into a fixed part and the rest, as a share of that time. */
   fixedNoise: 0.002,
-  /** Process noise of the time per record, in the steady filter. */
+  /** Process noise of the fixed time and of the time per record, in the steady filter. */
   steadyNoise: 0.0015,
-  /** Process noise of the time per record, in the drifting filter. It is large enough to follow a warm-up. */
+  /** The same in the drifting filter. It is large enough to follow a warm-up. */
   driftNoise: 0.08,
   /** The least probability of the drifting mode, at the start and after a jump. */
   firstDriftChance: 0.35,
@@ -33,8 +33,8 @@ export const TUNED = {
   jumpDeviations: 3.7,
   /** How much of a sudden speed-up is believed before a second batch confirms it. */
   speedUpShare: 0.6,
-  /** If a much larger batch is surprisingly fast, how far the fixed time moves to where the two batches put it. */
-  fixedBySizeShare: 0.6,
+  /** If a larger batch is surprisingly fast, how far the fixed time moves to where a line through the two puts it. */
+  missedFixedShare: 0.6,
 
   // Headroom.
   /** Headroom, in standard deviations of a batch's time. */
@@ -99,10 +99,8 @@ export const CHOSEN = {
   maxFixedShare: 0.98,
   /** A batch becomes the typical one from this share of the typical load or of the interval: it is more than half full. */
   typicalShare: 0.6,
-  /** A slow batch must be this many times the typical load for its size to be blamed. Usual batches vary by less. */
-  bendEvidence: 1.15,
-  /** A fast batch must be this many times the typical load for a line through the two to say anything. */
-  lineEvidence: 2,
+  /** A jump must differ from the typical load by this factor for its size to explain it. Usual batches vary by less. */
+  otherSize: 1.15,
   /** The bend starts at this share of the typical load: about one such step of growth below it. */
   kneeShare: 0.83,
   /** A steeper bend than this is taken for a slowdown that has nothing to do with size. */

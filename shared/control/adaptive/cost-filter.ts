@@ -65,7 +65,13 @@ export function innovation(filter: CostFilter, { load, ms }: Measurement, noise:
 }
 
 /** A filter whose curve passes through one measurement. */
-function startFilter({ load, ms }: Measurement, fixedMs: number, fixedErrorMs: number, noise: number, bend: number) {
+export function startFilter(
+  { load, ms }: Measurement,
+  fixedMs: number,
+  fixedErrorMs: number,
+  noise: number,
+  bend: number,
+) {
   const covariance = kalman.independentErrors([fixedErrorMs, noise * ms]);
   return constrain({ mean: [fixedMs, ms], covariance }, load, bend);
 }
@@ -76,40 +82,13 @@ export const firstFilter = (
   fixedMs = TUNED.firstFixedShare * first.ms,
 ): CostFilter => startFilter(first, fixedMs, TUNED.firstFixedError * first.ms, noise, 0);
 
-/** A slow batch is blamed on its records, and on its size if it was unusually large. */
-function explainSlowBatch(curve: CostCurve, { load, ms }: Measurement) {
-  const size = load / curve.typicalLoad;
-  const work = (ms - curve.fixedMs) / (curve.typicalMs - curve.fixedMs);
-  const neededBend = Math.log(work) / Math.log(size) - 1;
-  const isSizeToBlame = size > CHOSEN.bendEvidence && neededBend < CHOSEN.maxBend;
-  return { fixedMs: curve.fixedMs, bend: isSizeToBlame ? neededBend : curve.bend };
-}
-
-/**
- * A fast batch is credited to the fixed time as well as to its records. But if it was much larger than the last, the
- * worker may be no faster at all: more of the smaller batch's time was fixed than had been thought.
- */
-function explainFastBatch(curve: CostCurve, { load, ms }: Measurement) {
-  const size = load / curve.typicalLoad;
-  const bySpeedMs = (curve.fixedMs * ms) / timeForLoad(curve, load);
-  if (size <= CHOSEN.lineEvidence) return { fixedMs: bySpeedMs, bend: 0 };
-  const bySizeMs = Math.min(ms, curve.typicalMs - Math.max(0, ms - curve.typicalMs) / (size - 1));
-  return { fixedMs: bySpeedMs + TUNED.fixedBySizeShare * Math.max(0, bySizeMs - bySpeedMs), bend: 0 };
-}
-
-/** Moves the curve to a batch that it cannot explain. */
-export function reset(filter: CostFilter, jump: Measurement, noise: number): CostFilter {
-  const curve = costCurve(filter);
-  const isSlow = jump.ms > timeForLoad(curve, jump.load);
-  const { fixedMs, bend } = isSlow ? explainSlowBatch(curve, jump) : explainFastBatch(curve, jump);
-  return startFilter(jump, fixedMs, Math.min(jump.ms, fixedTimeError(filter)), noise, bend);
-}
-
-/** Advances the filter by one batch, in which the time per record may wander by the share `speedNoise`. */
-export function predict(filter: CostFilter, speedNoise: number, intervalMs: number): CostFilter {
+/** Advances the filter by one batch, in which the fixed time and the time per record may each wander by the share `drift`. */
+export function predict(filter: CostFilter, drift: number, intervalMs: number): CostFilter {
   const { fixedMs, typicalMs } = costCurve(filter);
   const fixedNoiseMs = TUNED.fixedNoise * typicalMs + CHOSEN.overrunNoise * Math.max(0, fixedMs - intervalMs);
-  const predicted = kalman.predict(filter, [fixedNoiseMs, speedNoise * (typicalMs - fixedMs)]);
+  const doubted = kalman.predict(filter, [fixedNoiseMs, drift * (typicalMs - fixedMs)]);
+  // The typical time includes the fixed time, so it moves with it.
+  const predicted = kalman.predictTogether(doubted, drift * fixedMs);
   return constrain(predicted, filter.typicalLoad, (1 - CHOSEN.bendDecay) * filter.bend);
 }
 

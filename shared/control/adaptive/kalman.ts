@@ -52,6 +52,12 @@ export function predict({ mean, covariance }: Gaussian, deviations: Vector): Gau
   return { mean, covariance: [addScaled(covariance[0], 1, noise[0]), addScaled(covariance[1], 1, noise[1])] };
 }
 
+/** Adds process noise that moves both variables by the same amount. */
+export const predictTogether = ({ mean, covariance }: Gaussian, deviation: number): Gaussian => ({
+  mean,
+  covariance: addOuter(covariance, deviation ** 2, [1, 1]),
+});
+
 /** Shares the innovation among the state variables and noise, by how uncertain each is. */
 export function update(prior: Gaussian, weights: Vector, innovation: number, noiseVariance: number): Gaussian {
   const crossCovariance = multiply(prior.covariance, weights);

@@ -14,10 +14,10 @@ import {
   innovation,
   type Measurement,
   predictMeasurement,
-  reset,
   updateFixedTime,
 } from "./cost-filter.ts";
 import { combine, type Imm, mapFilters, startImm, stepImm } from "./imm.ts";
+import { followJump } from "./jumps.ts";
 import { firstNoise, hasDiverged, type Noise, updateNoise } from "./noise.ts";
 import { isPauseDue, NO_PAUSES, type Pauses, updatePauses } from "./pauses.ts";
 import {
@@ -75,7 +75,7 @@ function resolveJump(model: Model, batch: Measurement): Model {
   const { imm, noise, tasks, pauses, jump } = model;
   if (!jump) return model;
   const former = combine(imm);
-  const changed = reset(former, jump, noise.deviation);
+  const changed = followJump(former, jump, noise.deviation);
   const logLikelihood = (filter: CostFilter) => innovation(filter, batch, noise.deviation).logLikelihood;
   if (logLikelihood(changed) - logLikelihood(former) > CHOSEN.changeOdds) {
     return { imm: startImm(changed, jump.intervalMs, imm.driftChance), noise, tasks, pauses: updatePauses(pauses) };
@@ -139,10 +139,10 @@ export function updateModel(last: Model, report: Report): Model {
 /** A jump counts in full if the batch was slow, and only in part if it was fast: it may be a miscount. */
 function assumeJumpLasts(filter: CostFilter, jump: Measurement, noise: number, isCredible: boolean): CostFilter {
   const expectedMs = timeForLoad(costCurve(filter), jump.load);
-  if (jump.ms > expectedMs) return reset(filter, jump, noise);
+  if (jump.ms > expectedMs) return followJump(filter, jump, noise);
   if (!isCredible) return filter;
   const speedUp = Math.min(CHOSEN.maxSpeedUp, (expectedMs / jump.ms) ** TUNED.speedUpShare);
-  return reset(filter, { ...jump, ms: expectedMs / speedUp }, noise);
+  return followJump(filter, { ...jump, ms: expectedMs / speedUp }, noise);
 }
 
 /** If the last report is not credible, a speed-up that it shows must wait for a second one. */

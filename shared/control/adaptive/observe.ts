@@ -48,5 +48,7 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
 
   const tasks = planTrial(model.tasks, report, progress.fullLoad);
   const state = { ceiling, queue, failures, model: tasks === model.tasks ? model : { ...model, tasks }, arrivals };
-  return { state, cost, provenLoad: Math.min(load, Math.max(1, granted.maxRecords)) };
+  // A batch that waited in a queue was read before the limit was cut to drain that queue.
+  const limitWhenRead = last.queue.batches > 0 ? (last.ceiling.rate * intervalMs) / 1000 : 0;
+  return { state, cost, provenLoad: Math.min(load, Math.max(1, granted.maxRecords, limitWhenRead)) };
 }

@@ -80,9 +80,11 @@ export const FAULTS = {
       scenario: onFirstHost({ shardWeights, loadOf: (counts) => 8 * Math.max(...counts), arrivals }),
     };
   },
-  "fixed-cost": ({ faultMs, fixedMs, speed, intervalMs }, random) => {
+  // A worker that gives up its deadline still does half of its speed, so it takes more traffic than that to do harm.
+  "fixed-cost": ({ faultMs, fixedMs, speed, intervalMs, arrivals }, random) => {
     const fixedAt = from(faultMs, fixedMs, random.between(1.05, 2) * intervalMs);
-    return { scenario: () => ({ costMs: (records, atMs) => fixedAt(atMs) + (records * 1000) / speed }) };
+    const costMs = (records, atMs) => fixedAt(atMs) + (records * 1000) / speed;
+    return { scenario: () => ({ costMs, arrivals: from(faultMs, arrivals, 0.7 * speed) }) };
   },
   "cap-binding": ({ faultMs, arrivals, shards, intervalMs }, random) => {
     const rate = random.between(0.3, 0.8) * arrivals;
