@@ -1,6 +1,7 @@
 // `npm run bench:control`: `adaptive` beside `pid`, with Spark's gains and with the best found.
 import Table from "cli-table3";
 import { BARS, mean, measure, missedBars, overall, ratios, SPARK } from "../shared/control/comparison.ts";
+import { throughputAfterPast } from "../shared/control/pasts.ts";
 import { randomScenarios, stories } from "../shared/control/scenarios.ts";
 
 // The tests, and the search for gains, draw other scenarios and other luck than the figures do.
@@ -88,3 +89,11 @@ function printFigures(gains) {
 }
 
 printFigures(bestGains());
+
+const afterPast = Array.from({ length: 1000 }, (_, index) => throughputAfterPast(3_000_000 + index));
+const shareUnder = (bar) => percent(mean(afterPast, (ratio) => Number(ratio < bar)));
+print(
+  "Consumers with an eventful past, by their throughput against a new worker's.",
+  ["under 0.8x", "under 0.5x", "under 0.1x"],
+  [[0.8, 0.5, 0.1].map(shareUnder)],
+);

@@ -24,7 +24,7 @@ function estimate(observed: Observed, report: Report, policy: Policy): Required<
   const toRate = (load: number) => (load * 1000) / intervalMs;
 
   const time = planBatchTime(state, cost, intervalMs, policy.targetUtilization);
-  const load = planBatchLoad(cost, time, model.tasks, intervalMs);
+  const load = planBatchLoad(model, cost, time, report);
   const ceiling = provenLoad ? raiseCeiling(state.ceiling, toRate(provenLoad), toRate(load.usual)) : state.ceiling;
   const rate = Math.min(ceiling.rate, toRate(load.next));
 

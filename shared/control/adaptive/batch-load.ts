@@ -1,9 +1,10 @@
 // From the time that a batch may take to the load that it may hold.
+import type { Report } from "../../contract/report.ts";
 import type { BatchTime } from "./batch-time.ts";
 import { CHOSEN, TUNED } from "./constants.ts";
 import { loadForTime } from "./cost-curve.ts";
-import type { Forecast } from "./model.ts";
-import type { Tasks } from "./tasks.ts";
+import type { Forecast, Model } from "./model.ts";
+import { planProbe } from "./probes.ts";
 
 export interface BatchLoad {
   /** For a batch that does not wait. */
@@ -22,10 +23,11 @@ function cautiousLoad(cost: Forecast, ms: number): number {
 const mayKeepQueueAlive = ({ fixedMs, fixedErrorMs }: Forecast, intervalMs: number): boolean =>
   fixedMs - fixedErrorMs > TUNED.heavyFixedShare * intervalMs || fixedMs + fixedErrorMs > intervalMs;
 
-export function planBatchLoad(cost: Forecast, time: BatchTime, { trialShare }: Tasks, intervalMs: number): BatchLoad {
-  const usual = trialShare * Math.max(1, cautiousLoad(cost, time.targetMs) || 0);
+export function planBatchLoad(model: Model, cost: Forecast, time: BatchTime, report: Report): BatchLoad {
+  const fittingLoad = Math.max(1, cautiousLoad(cost, time.targetMs) || 0);
+  const usual = model.tasks.trialShare * planProbe(fittingLoad, model, cost, report);
   if (time.waitMs === 0) return { usual, next: usual };
-  const least = mayKeepQueueAlive(cost, intervalMs) ? 0 : TUNED.drainingShare * usual;
+  const least = mayKeepQueueAlive(cost, report.batchIntervalMs) ? 0 : TUNED.drainingShare * usual;
   const draining = Math.max(cautiousLoad(cost, time.leftMs), least);
   return { usual, next: draining >= 1 ? Math.min(usual, draining) : 0 };
 }

@@ -101,12 +101,20 @@ export const CHOSEN = {
   typicalShare: 0.6,
   /** A jump must differ from the typical load by this factor for its size to explain it. Usual batches vary by less. */
   otherSize: 1.15,
+  /** A batch that is still slow at this share of the typical load is hardly explained by a worker that goes on slowing. */
+  deepCutShare: 0.25,
   /** The bend starts at this share of the typical load: about one such step of growth below it. */
   kneeShare: 0.83,
   /** A steeper bend than this is taken for a slowdown that has nothing to do with size. */
   maxBend: 5,
   /** The share of the bend that is forgotten with each batch, so that larger batches are in time tried again. */
   bendDecay: 0.01,
+
+  // Probes.
+  /** Doubt grows by `gain` of a batch's time, as a random walk, and so reaches `most` in about a hundred batches. */
+  probeDoubt: { gain: 0.03, most: 0.3 },
+  /** A probe is this many times the typical load. That stands out from noise, even if a quiet shard takes one record. */
+  probeGrowth: 3,
 
   // Trickles.
   /** A batch under this share of the typical load and of the interval is a trickle: noise hides its records' time. */
@@ -186,7 +194,7 @@ export const CHOSEN = {
   minTrialShare: 0.25,
   /** Tasks whose speeds differ by less than this factor count as alike, so that shares do not chase noise. */
   alikeSpeeds: 1.5,
-  /** With fewer records a shard than this, skew is mostly rounding, and counts for less. */
+  /** With fewer records than this, for each task, rounding decides a batch's size and its skew. */
   fewRecords: 8,
   /** The typical skew is averaged over two or three batches. */
   skewGain: 0.4,

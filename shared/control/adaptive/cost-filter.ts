@@ -106,11 +106,14 @@ export function moveTypicalLoad(filter: CostFilter, load: number): CostFilter {
   return constrain(kalman.transform(filter, [[1, 0], weights]), load, filter.bend);
 }
 
+/** The same curve, with less certainty of how the typical time divides into a fixed part and the rest. */
+export const doubtFixedTime = (filter: CostFilter, deviationMs: number): CostFilter =>
+  constrain(kalman.predict(filter, [deviationMs, 0]), filter.typicalLoad, filter.bend);
+
 /** Takes in a measurement whose innovation is put down to the fixed time. */
 export function updateFixedTime(filter: CostFilter, trickle: Measurement, noise: number): CostFilter {
   const innovationMs = trickle.ms - timeForLoad(costCurve(filter), trickle.load);
-  const doubted = kalman.predict(filter, [CHOSEN.trickleGain * innovationMs, 0]);
-  return update(constrain(doubted, filter.typicalLoad, filter.bend), trickle, noise);
+  return update(doubtFixedTime(filter, CHOSEN.trickleGain * innovationMs), trickle, noise);
 }
 
 export function mix(a: CostFilter, b: CostFilter, chance: number): CostFilter {

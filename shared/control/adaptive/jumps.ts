@@ -25,10 +25,11 @@ function fixedMsOfLine({ typicalLoad, typicalMs }: CostCurve, { load, ms }: Meas
 function explainSlowBatch(curve: CostCurve, jump: Measurement): Explanation {
   const { fixedMs, typicalMs, typicalLoad } = curve;
   const size = jump.load / typicalLoad;
+  const isSmall = size < CHOSEN.deepCutShare || jump.load < CHOSEN.fewRecords;
   const neededBend = Math.log((jump.ms - fixedMs) / (typicalMs - fixedMs)) / Math.log(size) - 1;
   return {
     fixedMs,
-    doubtMs: size < 1 / CHOSEN.otherSize ? fixedMsOfLine(curve, jump) - fixedMs : 0,
+    doubtMs: isSmall ? jump.ms - timeForLoad(curve, jump.load) : 0,
     bend: size > CHOSEN.otherSize && neededBend < CHOSEN.maxBend ? neededBend : curve.bend,
   };
 }

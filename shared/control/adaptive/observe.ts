@@ -8,6 +8,7 @@ import { CHOSEN } from "./constants.ts";
 import { loadForTime } from "./cost-curve.ts";
 import { updateFailures } from "./failures.ts";
 import { type Forecast, firstModel, forecastCost, type Model, updateModel } from "./model.ts";
+import { buildUpDoubt } from "./probes.ts";
 import { updateQueue } from "./queue.ts";
 import type { LearnedState, State } from "./state.ts";
 import { hasTaskPerShard, loadPerRecord, measureSkew, planTrial } from "./tasks.ts";
@@ -47,7 +48,8 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
   if (!provesLimit(report, load, granted)) return { state: { ceiling, queue, failures, model, arrivals }, cost };
 
   const tasks = planTrial(model.tasks, report, progress.fullLoad);
-  const state = { ceiling, queue, failures, model: tasks === model.tasks ? model : { ...model, tasks }, arrivals };
+  const planned = buildUpDoubt(tasks === model.tasks ? model : { ...model, tasks }, cost, report);
+  const state = { ceiling, queue, failures, model: planned, arrivals };
   // A batch that waited in a queue was read before the limit was cut to drain that queue.
   const limitWhenRead = last.queue.batches > 0 ? (last.ceiling.rate * intervalMs) / 1000 : 0;
   return { state, cost, provenLoad: Math.min(load, Math.max(1, granted.maxRecords, limitWhenRead)) };

@@ -94,5 +94,5 @@ export function planTrial(tasks: Tasks, report: Report, fullLoad: number): Tasks
 }
 
 /** A worker that holds its reports would never be given the trial that they bring on, so it must post before then. */
-export const batchesBeforeTrial = (tasks: Tasks): number =>
-  hasTaskPerShard(tasks) ? (tasks.odds - CHOSEN.sureOdds) / CHOSEN.oddsDecay : Infinity;
+export const batchesBeforeTrial = ({ odds }: Tasks): number =>
+  odds >= CHOSEN.sureOdds ? (odds - CHOSEN.sureOdds) / CHOSEN.oddsDecay : Infinity;

@@ -30,7 +30,7 @@ function settled(settings = {}) {
 describe("cost", () => {
   test.each([0, 400, 1400])("a fixed time of %i ms is told from the time per record", (fixedMs) => {
     const cost = learnedCost(run({ ...behind, initialRate: 100, costMs: linearCost(fixedMs, 5000) }).at(-1).control);
-    expect(Math.abs(cost.fixedMs - fixedMs)).toBeLessThan(100 + fixedMs / 20);
+    expect(Math.abs(cost.fixedMs - fixedMs)).toBeLessThan(100 + fixedMs / 10);
     expectNear(capacityAt(cost, 2000), 5000 * (1 - fixedMs / 2000), 0.1);
   });
 

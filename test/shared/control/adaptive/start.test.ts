@@ -1,7 +1,11 @@
 import { expect, test } from "vitest";
+import { unpackState } from "../../../../shared/control/adaptive/stored-state.ts";
+import { hasTaskPerShard } from "../../../../shared/control/adaptive/tasks.ts";
 import { NEW_CONTROL, startControl } from "../../../../shared/control/control.ts";
 import { builtInEstimators as estimators } from "../../../../shared/control/estimators.ts";
 import { withDefaults } from "../../../../shared/control/policy.ts";
+import { simulate } from "../../../../shared/simulation/simulate.ts";
+import { stories } from "../scenarios.ts";
 import { worker } from "../worker.ts";
 
 /** A worker that has learned `costMs`, and a new one that starts from it. */
@@ -20,6 +24,16 @@ test.each([
   const { fresh, learned } = succession(...consumer);
   expect(fresh.heartbeat().maxRecords / learned).toBeCloseTo(0.5, 1);
   expect(Math.abs(fresh.run(3, consumer[0]).maxRecords / learned - 1)).toBeLessThan(0.15);
+});
+
+test("a new worker keeps what its peer learned of their program: its noise, its tasks and its poll loop", () => {
+  const story = { ...stories["hot shard, task per shard"], consumer: "looping", noise: 0.15 };
+  const { control } = simulate(story).at(-1);
+  const { model, queue } = unpackState(
+    startControl(control, { policy: withDefaults({}), estimators, intervalMs: 2000 }).state,
+  );
+  expect(model.noise.deviation).toBeGreaterThan(0.12);
+  expect([hasTaskPerShard(model.tasks), queue.isPollLoop]).toEqual([true, true]);
 });
 
 test("a new worker that is five times slower than its group is cut after one batch", () => {

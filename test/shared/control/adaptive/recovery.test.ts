@@ -1,0 +1,51 @@
+// No mistake of the estimator may feed on itself, and keep a worker from reading what it could.
+import { describe, expect, test } from "vitest";
+import { sumBy } from "../../../../shared/numbers.ts";
+import { linearCost, steps } from "../../../../shared/simulation/scenario.ts";
+import { simulate } from "../../../../shared/simulation/simulate.ts";
+import { throughputAfterPast } from "../pasts.ts";
+import { worker } from "../worker.ts";
+
+const SEEDS = [1, 2, 3, 4, 5];
+const behind = { consumer: "looping", intervalMs: 1000, durationMs: 400_000, arrivals: 20_000, noise: 0.08 };
+
+/** Records a second in the second half of the run. */
+function lateRate(scenario, options) {
+  const { durationMs } = scenario;
+  const late = simulate(scenario, options).filter(({ doneMs }) => doneMs > durationMs / 2 && doneMs <= durationMs);
+  return sumBy(late, ({ report }) => report.records) / (durationMs / 2000);
+}
+
+test("whatever a worker has been through, it comes to read about as much as a new one would", () => {
+  // A few queueing consumers are still working off what they read before a hundredfold slowdown was reported.
+  const held = Array.from({ length: 200 }, (_, seed) => seed).filter((seed) => throughputAfterPast(seed) < 0.5);
+  expect(held.length, `seeds ${held}`).toBeLessThanOrEqual(8);
+});
+
+describe.each(["queueing", "looping"])("a %s consumer", (consumer) => {
+  test.each([1400, 2000])("keeps reading useful batches after its fixed time rises to %i ms", (fixedMs) => {
+    const scenario = { ...behind, consumer, costMs: linearCost(steps(100, [60_000, fixedMs]), 10_000) };
+    for (const seed of SEEDS) expect(lateRate(scenario, { seed })).toBeGreaterThan(3000);
+  });
+
+  test("that an outage has cut to one record grows again, though that record takes most of the interval", () => {
+    const failsAfterMs = (atMs) => (atMs < 30_000 ? 500 : undefined);
+    const scenario = { ...behind, consumer, costMs: linearCost(700, 10_000), failsAfterMs };
+    for (const seed of SEEDS) expect(lateRate(scenario, { seed })).toBeGreaterThan(2000);
+  });
+});
+
+test("a worker that really can do only one record a batch is seldom given more", () => {
+  const slow = worker({ initialRate: 1 });
+  const limits = Array.from({ length: 400 }, () => slow.run(1, (records) => 700 * records).maxRecords);
+  expect(limits.filter((limit) => limit > 1).length).toBeLessThan(10);
+});
+
+test("a noisy worker that pools its shards does not starve the busiest", () => {
+  const shardWeights = [2, 1, 1, 1, 1, 1, 1, 1, 0];
+  const noisy = { ...behind, durationMs: 1_200_000, noise: 0.35, lagAs: "age", shardWeights };
+  for (let seed = 1; seed <= 12; seed++) {
+    const batches = simulate({ ...noisy, arrivals: 5400, costMs: linearCost(100, 10_000) }, { seed });
+    expect(batches.at(-1).report.shards[0].lagMs, `seed ${seed}`).toBeLessThan(20_000);
+  }
+});
