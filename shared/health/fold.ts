@@ -10,7 +10,7 @@ import {
   type ObservedWorker,
 } from "./observation.ts";
 import { compactMinutes, KEPT_MINUTES, REMEMBERED_MS } from "./past.ts";
-import { newestReadings } from "./readings.ts";
+import { joinReadings, type Reading, readingsByShard } from "./readings.ts";
 import { groupSpeed } from "./speed.ts";
 import type { View, WorkerView } from "./view.ts";
 
@@ -52,23 +52,18 @@ function foldMembers(view: View, line: WorkerView, members: ObservedWorker[]): F
 /** The departed workers' readings that the status would miss. */
 function foldReadings(observation: Observation, view: View, departed: Set<string>): Memory["shards"] {
   if (departed.size === 0 && !observation.memory?.shards.length) return [];
-  const workers = allWorkers(observation);
-  const read = (memory: Memory | undefined, isDeparted: boolean) =>
-    newestReadings(
-      { ...observation, memory },
-      workers.filter(({ name }) => departed.has(name) === isDeparted),
-    );
-  const staying = read(undefined, false);
-  const needed = new Map(view.shards.map((shard) => [shard.id, shard]));
-  return [...read(observation.memory, true).values()].flatMap((reading) => {
-    const other = staying.get(reading.id);
-    const isNewest = !other || other.at < reading.at;
-    // That a shard has finished matters only while some worker still has an older reading of it.
-    const matters = reading.state === "finished" ? other && isNewest : isNewest || needed.get(reading.id)?.straggler;
-    const { id, at, worker, state, failing, isReleased, lagRecords, lagMs, straggler } = reading;
-    return matters && needed.has(id)
-      ? { id, at, worker, state, failing, isReleased, lagRecords, lagMs, straggler }
-      : [];
+  const byShard = readingsByShard(observation, allWorkers(observation));
+  const remembered = new Set(observation.memory?.shards);
+  const isDeparted = (reading: Reading) => remembered.has(reading) || departed.has(reading.worker ?? "");
+  return view.shards.flatMap((shard) => {
+    const readings = byShard.get(shard.id) ?? [];
+    const past = readings.slice(0, readings.findLastIndex(isDeparted) + 1);
+    if (past.length === 0) return [];
+    const { id, at, worker, state, failing, isReleased, lagRecords, lagMs, straggler } = joinReadings(past);
+    // Without it, an older reading that a worker still holds would count again.
+    const hidesOlder = !past.every(isDeparted);
+    const isInUse = state !== "finished" && (past.length === readings.length || shard.straggler);
+    return hidesOlder || isInUse ? { id, at, worker, state, failing, isReleased, lagRecords, lagMs, straggler } : [];
   });
 }
 

@@ -1,5 +1,6 @@
 // Each shard counts once, by its newest reading. This finds that reading among all that the group's workers have said.
 import type { Shard } from "../contract/report.ts";
+import { groupBy } from "../lists.ts";
 import { maxBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { firstReportTime } from "./minutes.ts";
@@ -60,18 +61,22 @@ function continueReading(older: Reading, newer: Reading): Reading {
   return { ...newer, straggler: { ...is, since: was.since, records: was.records + is.records, movedAt } };
 }
 
-/** By shard id. `workers` are in order of their last report. */
+/** Each shard's readings, oldest first. `workers` are in order of their last report, which settles ties. */
+export function readingsByShard(observation: Observation, workers: readonly ObservedWorker[]): Map<string, Reading[]> {
+  const remembered: Reading[] = observation.memory?.shards ?? [];
+  const all = remembered.concat(workers.flatMap((worker) => workerReadings(worker, observation)));
+  const byShard = groupBy(all, ({ id }) => id);
+  for (const readings of byShard.values()) if (readings.length > 1) readings.sort((a, b) => a.at - b.at);
+  return byShard;
+}
+
+/** None may be left out between the first and the last, since any may show that the shard had stopped straggling. */
+export const joinReadings = (readings: readonly Reading[]): Reading => readings.reduce(continueReading);
+
 export function newestReadings(observation: Observation, workers: readonly ObservedWorker[]): Map<string, Reading> {
-  const readings = new Map<string, Reading>(observation.memory?.shards.map((reading) => [reading.id, reading]));
-  for (const worker of workers) {
-    for (const reading of workerReadings(worker, observation)) {
-      const other = readings.get(reading.id);
-      if (!other) readings.set(reading.id, reading);
-      else if (other.at <= reading.at) readings.set(reading.id, continueReading(other, reading));
-      else readings.set(reading.id, continueReading(reading, other));
-    }
-  }
-  return readings;
+  const newest = new Map<string, Reading>();
+  for (const [id, readings] of readingsByShard(observation, workers)) newest.set(id, joinReadings(readings));
+  return newest;
 }
 
 /** Forgets the shards that need no reader any more, and adds the open ones that have never had one. */

@@ -167,6 +167,15 @@ bothWays("%s", (_, isWatched) => {
     }
   });
 
+  test("a shard that once straggled, and has been read well since, starts afresh under its next reader", async () => {
+    const { play } = await startScene({ isWatched, policy: { initialRate: 1e5 } });
+    const unmoved = { records: 0, lagRecords: 500 };
+    await play(1, () => ({ worker: "a", shards: { 0: CURRENT, 1: unmoved } }));
+    await play(10, () => [reading("a", [0]), reading("b", [1, 2])]);
+    const successor = () => [reading("a", [0]), { worker: "c", shards: { 1: unmoved, 2: CURRENT } }];
+    expect(allCodes(await play(2, successor))).toEqual([]);
+  });
+
   test.each(["a", "passer-by"])("shards that %s reports as finished once stay cleared", async (worker) => {
     const { play, report, leave, clock } = await startScene({ isWatched });
     await play(1, () => reading("a", ["kept", "gone"]));

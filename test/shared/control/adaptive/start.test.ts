@@ -32,7 +32,7 @@ test("a new worker keeps what its peer learned of their program: its noise, its 
   const { model, queue } = unpackState(
     startControl(control, { policy: withDefaults({}), estimators, intervalMs: 2000 }).state,
   );
-  expect(model.noise.deviation).toBeGreaterThan(0.12);
+  expect(model.noise).toEqual(unpackState(control.state).model.noise);
   expect([hasTaskPerShard(model.tasks), queue.isPollLoop]).toEqual([true, true]);
 });
 
