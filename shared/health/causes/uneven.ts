@@ -97,8 +97,8 @@ const MEASURES: Measure[] = [
   {
     name: "lagRecords",
     value: ({ shard }) => shard.lagRecords,
-    isSignificant: ({ shard: { lagRecords = 0, records = 0 }, worker }) =>
-      lagRecords >= MIN_RECORDS + USUAL_LAG_BATCHES * records && !isCaughtUp(worker),
+    isSignificant: ({ shard: { lagRecords = 0, records }, worker }) =>
+      records !== 0 && lagRecords >= MIN_RECORDS + USUAL_LAG_BATCHES * (records ?? 0) && !isCaughtUp(worker),
     verb: "is behind by",
     format: (records) => `${amount(records)} records`,
   },

@@ -1,6 +1,6 @@
 // No mistake of the estimator may feed on itself, and keep a worker from reading what it could.
 import { describe, expect, test } from "vitest";
-import { sumBy } from "../../../../shared/numbers.ts";
+import { maxBy, sumBy } from "../../../../shared/numbers.ts";
 import { linearCost, steps } from "../../../../shared/simulation/scenario.ts";
 import { simulate } from "../../../../shared/simulation/simulate.ts";
 import { throughputAfterPast } from "../pasts.ts";
@@ -42,10 +42,18 @@ test("a worker that really can do only one record a batch is seldom given more",
 });
 
 test("a noisy worker that pools its shards does not starve the busiest", () => {
-  const shardWeights = [2, 1, 1, 1, 1, 1, 1, 1, 0];
-  const noisy = { ...behind, durationMs: 1_200_000, noise: 0.35, lagAs: "age", shardWeights };
-  for (let seed = 1; seed <= 12; seed++) {
-    const batches = simulate({ ...noisy, arrivals: 5400, costMs: linearCost(100, 10_000) }, { seed });
-    expect(batches.at(-1).report.shards[0].lagMs, `seed ${seed}`).toBeLessThan(20_000);
+  const scenario = {
+    ...behind,
+    durationMs: 900_000,
+    arrivals: 6000,
+    costMs: linearCost(100, 10_000),
+    noise: 0.35,
+    pauseMs: (atMs) => (atMs % 100_000 < 1000 ? 3000 : 0),
+    lagAs: "age",
+    shardWeights: [1.4, 0.7, 1, 0.8, 1.2, 0.9, 1, 1.1, 0],
+  };
+  for (let seed = 1; seed <= 16; seed++) {
+    const worstLagMs = maxBy(simulate(scenario, { seed }), ({ report }) => report.shards[0].lagMs);
+    expect(worstLagMs, `seed ${seed}`).toBeLessThan(30_000);
   }
 });
