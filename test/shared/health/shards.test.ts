@@ -173,7 +173,7 @@ bothWays("%s", (_, isWatched) => {
     await play(1, () => ({ worker: "a", shards: { 0: CURRENT, 1: unmoved } }));
     await play(10, () => [reading("a", [0]), reading("b", [1, 2])]);
     const successor = () => [reading("a", [0]), { worker: "c", shards: { 1: unmoved, 2: CURRENT } }];
-    expect(allCodes(await play(2, successor))).toEqual([]);
+    expect(allHealths(await play(2, successor))).toEqual(["ok"]);
   });
 
   test.each(["a", "passer-by"])("shards that %s reports as finished once stay cleared", async (worker) => {

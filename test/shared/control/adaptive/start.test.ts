@@ -28,7 +28,7 @@ test.each([
 
 test("a new worker keeps what its peer learned of their program: its noise, its tasks and its poll loop", () => {
   const story = { ...stories["hot shard, task per shard"], consumer: "looping", noise: 0.15 };
-  const { control } = simulate(story).at(-1);
+  const { control } = simulate(story, { settings: { initialRate: story.initialRate } }).at(-1);
   const { model, queue } = unpackState(
     startControl(control, { policy: withDefaults({}), estimators, intervalMs: 2000 }).state,
   );
