@@ -74,10 +74,11 @@ export function startControl(
   }
 }
 
-/** Where the estimator set each shard's share, lag did not, so a short batch does not show that a lagging shard is stuck. */
+/** Where the estimator set each shard's share, a short batch does not show that a shard is stuck. It counts as full. */
 function nextReach(last: Control, report: Report, { rate, maxRecords }: Grant, estimators: Estimators) {
   const reach = updateReach(last.reach, report, maxRecords);
-  return reach && estimateShardRates(last, estimators, report.shards, rate) ? undefined : reach;
+  const wasSetByEstimator = reach && estimateShardRates(last, estimators, report.shards, rate);
+  return wasSetByEstimator ? updateReach(last.reach, report, report.records) : reach;
 }
 
 /** Runs the policy's estimator on a report. If the estimator fails, the last estimate stays in force. */

@@ -29,7 +29,7 @@ const PARTS = {
   "rounding up": { roundingRecords: 0 },
   "knowing a poll loop": { clearOverrunShare: Infinity },
   "a task per shard": { maxOdds: 0, sureOdds: 0, oddsDecay: 0 },
-  "trial batches": { trialSkew: Infinity },
+  "trial batches": { trialSkew: Infinity, evenTrial: { skew: Infinity } },
   ceiling: { usedShare: 0, maxGrowth: 1e9 },
 };
 

@@ -15,7 +15,8 @@ import { batchesBeforePause } from "./pauses.ts";
 import { startState } from "./start.ts";
 import { firstState, type State } from "./state.ts";
 import { packState, STATE_VERSION, unpackState, upgradeFromVersion1 } from "./stored-state.ts";
-import { batchesBeforeTrial, hasTaskPerShard, loadPerRecord, shardSlowdowns } from "./tasks.ts";
+import { hasTaskPerShard, loadPerRecord } from "./tasks.ts";
+import { batchesBeforeTrialChange, evenRates } from "./trials.ts";
 
 function estimate(observed: Observed, report: Report, policy: Policy): Required<Estimate<State>> {
   const { state, cost, provenLoad } = observed;
@@ -81,13 +82,12 @@ export const adaptive: Estimator<string> = {
 
   shardRates(stored, shards, rate) {
     const tasks = unpackState(stored).model?.tasks;
-    if (!tasks || !hasTaskPerShard(tasks) || tasks.trialShare < 1) return undefined;
-    return shardSlowdowns(shards).map((slowdown) => rate / shards.length / slowdown);
+    return tasks && evenRates(tasks, shards, rate);
   },
 
   steadyBatches(stored) {
     const { model } = unpackState(stored);
-    return model && Math.max(1, Math.min(batchesBeforePause(model.pauses), batchesBeforeTrial(model.tasks)));
+    return model && Math.max(1, Math.min(batchesBeforePause(model.pauses), batchesBeforeTrialChange(model.tasks)));
   },
 
   cost(stored) {

@@ -5,6 +5,7 @@ import { CHOSEN, TUNED } from "./constants.ts";
 import { loadForTime } from "./cost-curve.ts";
 import type { Forecast, Model } from "./model.ts";
 import { planProbe } from "./probes.ts";
+import { trialShare } from "./trials.ts";
 
 export interface BatchLoad {
   /** For a batch that does not wait. */
@@ -25,7 +26,7 @@ const mayKeepQueueAlive = ({ fixedMs, fixedErrorMs }: Forecast, intervalMs: numb
 
 export function planBatchLoad(model: Model, cost: Forecast, time: BatchTime, report: Report): BatchLoad {
   const fittingLoad = Math.max(1, cautiousLoad(cost, time.targetMs) || 0);
-  const usual = model.tasks.trialShare * planProbe(fittingLoad, model, cost, report);
+  const usual = trialShare(model.tasks) * planProbe(fittingLoad, model, cost, report);
   if (time.waitMs === 0) return { usual, next: usual };
   const least = mayKeepQueueAlive(cost, report.batchIntervalMs) ? 0 : TUNED.drainingShare * usual;
   const draining = Math.max(cautiousLoad(cost, time.leftMs), least);

@@ -190,6 +190,8 @@ export const CHOSEN = {
   trialOdds: 0.5,
   /** A change of skew by this factor stands out from noise. A trial may overrun by as much. */
   trialSkew: 1.2,
+  /** Even shares are tried from this skew, if what is waiting would fill this share of them. */
+  evenTrial: { skew: 1.5, filledShare: 0.8 },
   /** A worker that seems to pool its shards gets at least this share of a full batch in a trial. */
   minTrialShare: 0.25,
   /** Tasks whose speeds differ by less than this factor count as alike, so that shares do not chase noise. */

@@ -11,7 +11,8 @@ import { type Forecast, firstModel, forecastCost, type Model, updateModel } from
 import { buildUpDoubt } from "./probes.ts";
 import { updateQueue } from "./queue.ts";
 import type { LearnedState, State } from "./state.ts";
-import { hasTaskPerShard, loadPerRecord, measureSkew, planTrial } from "./tasks.ts";
+import { hasTaskPerShard, loadPerRecord, measureSkew } from "./tasks.ts";
+import { planTrial } from "./trials.ts";
 
 /** A state with a cost to plan by. */
 export interface Observed {
@@ -48,7 +49,7 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
   if (!provesLimit(report, load, granted)) return { state: { ceiling, queue, failures, model, arrivals }, cost };
 
   const tasks = planTrial(model.tasks, report, progress.fullLoad);
-  const planned = buildUpDoubt(tasks === model.tasks ? model : { ...model, tasks }, cost, report);
+  const planned = buildUpDoubt({ ...model, tasks }, cost, report);
   const state = { ceiling, queue, failures, model: planned, arrivals };
   // A batch that waited in a queue was read before the limit was cut to drain that queue.
   const limitWhenRead = last.queue.batches > 0 ? (last.ceiling.rate * intervalMs) / 1000 : 0;

@@ -11,7 +11,7 @@ import { loadPerRecord } from "./tasks.ts";
 const inheritModel = ({ imm, noise, tasks }: Model, intervalMs: number): Model => ({
   imm: startImm(combine(imm), intervalMs),
   noise,
-  tasks: { ...tasks, trialShare: 1 },
+  tasks: { odds: tasks.odds, skew: tasks.skew },
   pauses: NO_PAUSES,
 });
 

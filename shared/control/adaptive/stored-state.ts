@@ -4,6 +4,7 @@ import type { CostFilter } from "./cost-filter.ts";
 import type { Vector } from "./kalman.ts";
 import type { Model } from "./model.ts";
 import type { LearnedState, State } from "./state.ts";
+import type { Trial } from "./tasks.ts";
 import type { Trickles } from "./trickles.ts";
 
 export const STATE_VERSION = 2;
@@ -37,6 +38,18 @@ function readFilter(next: () => number, typicalLoad: number, bend: number): Cost
   return { mean, covariance: [top, [top[1], next()]], typicalLoad, bend };
 }
 
+/** A trial by lag is stored as its share, which lies between these two. */
+const [EVEN_TRIAL, NO_TRIAL] = [0, 1];
+
+function trialAsNumber(trial: Trial | undefined): number {
+  return trial === "even" ? EVEN_TRIAL : (trial?.share ?? NO_TRIAL);
+}
+
+function trialFromNumber(stored: number): Trial | undefined {
+  if (stored === NO_TRIAL) return undefined;
+  return stored === EVEN_TRIAL ? "even" : { share: stored };
+}
+
 function writeLearned(list: number[], { arrivals, model }: LearnedState): void {
   const { imm, noise, tasks, pauses, jump, trickles } = model;
   list.push(arrivals.pressure, arrivals.spare, arrivals.lag, arrivals.backlog);
@@ -44,7 +57,7 @@ function writeLearned(list: number[], { arrivals, model }: LearnedState): void {
   writeFilter(list, imm.steady);
   writeFilter(list, imm.drifting);
   list.push(noise.deviation, noise.batches, noise.misfit);
-  list.push(tasks.odds, tasks.skew, tasks.trialShare);
+  list.push(tasks.odds, tasks.skew, trialAsNumber(tasks.trial));
   list.push(pauses.since, pauses.gap, pauses.ms, Number(pauses.isRegular));
   // A model has a jump or trickles, never both, so the length of the list tells which.
   if (jump) list.push(jump.load, jump.ms, jump.intervalMs);
@@ -92,7 +105,7 @@ export function unpackState(stored: string): State {
   const model: Model = {
     imm: { steady: readFilter(next, typicalLoad, bend), drifting: readFilter(next, typicalLoad, bend), driftChance },
     noise: { deviation: next(), batches: next(), misfit: next() },
-    tasks: { odds: next(), skew: next(), trialShare: next() },
+    tasks: { odds: next(), skew: next(), trial: trialFromNumber(next()) },
     pauses: { since: next(), gap: next(), ms: next(), isRegular: next() === 1 },
   };
   const left = numbers.length - position;
@@ -101,7 +114,7 @@ export function unpackState(stored: string): State {
   return { ceiling, queue, failures, model, arrivals };
 }
 
-/** Version 1 had two more variables in each filter, no failures, no backlog, and a flag in place of `trialShare`. */
+/** Version 1 had two more variables in each filter, no failures, no backlog, and a flag in place of the trial. */
 export function upgradeFromVersion1(stored: string): string {
   const old = decodeFloats(stored);
   const take = (count: number) => old.splice(0, count);
@@ -116,5 +129,5 @@ export function upgradeFromVersion1(stored: string): string {
   const keptPositions = [0, 1, 4, 5, 8];
   const narrow = (filter: number[]) => filter.filter((_, position) => keptPositions.includes(position));
   const imm = [...typicalLoad, ...bend, ...driftChance, ...narrow(steady), ...narrow(drifting)];
-  return encodeFloats([...early, ...arrivals, 0, ...imm, ...noise, ...tasks.with(2, 1), ...old]);
+  return encodeFloats([...early, ...arrivals, 0, ...imm, ...noise, ...tasks.with(2, NO_TRIAL), ...old]);
 }

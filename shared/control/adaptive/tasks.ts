@@ -6,22 +6,22 @@
 //   load = records * skew    with a task per shard
 import type { Report, Shard } from "../../contract/report.ts";
 import { clamp, maxBy, sumBy } from "../../numbers.ts";
-import { shardWeights } from "../split.ts";
 import { CHOSEN } from "./constants.ts";
+
+/** Either the shards get even shares, or their lag sets them, in a batch that is this share of a full one. */
+export type Trial = "even" | { share: number };
 
 export interface Tasks {
   /** The logarithm of the odds that each shard has a task of its own. */
   odds: number;
   /** The skew of a typical batch. */
   skew: number;
-  /** Below 1 if the next batch is a trial (see `planTrial`): the share of a full batch that it may hold. */
-  trialShare: number;
+  /** Present if the next batch is a trial. See trials.ts. */
+  trial?: Trial;
 }
 
 /** A shard's speed counts as at most this many times the median, or this many times less. It keeps sums finite. */
 const SPEED_RANGE = 1e6;
-
-export const UNKNOWN_TASKS: Tasks = { odds: CHOSEN.firstOdds, skew: 1, trialShare: 1 };
 
 export const hasTaskPerShard = ({ odds }: Tasks): boolean => odds > 0;
 
@@ -55,13 +55,12 @@ function provesTasks({ processingMs, shards }: Report): boolean {
 export const firstTasks = (report: Report): Tasks => ({
   odds: provesTasks(report) ? CHOSEN.maxOdds : CHOSEN.firstOdds,
   skew: measureSkew(report),
-  trialShare: 1,
 });
 
 /** Bayes' rule. `logLikelihood` says how well a kind of worker explains the batch's time. */
 export function updateOdds({ odds, skew }: Tasks, report: Report, logLikelihood: (kind: Tasks) => number): Tasks {
   const { maxOdds, sureOdds, oddsDecay, fewRecords } = CHOSEN;
-  const withOdds = (next: number): Tasks => ({ odds: clamp(next, -maxOdds, maxOdds), skew, trialShare: 1 });
+  const withOdds = (next: number): Tasks => ({ odds: clamp(next, -maxOdds, maxOdds), skew });
   if (provesTasks(report)) return withOdds(maxOdds);
   const weight = Math.min(1, report.records / report.shards.length / fewRecords);
   const evidence = weight * (logLikelihood(withOdds(maxOdds)) - logLikelihood(withOdds(-maxOdds)));
@@ -72,27 +71,4 @@ export function updateOdds({ odds, skew }: Tasks, report: Report, logLikelihood:
 export const updateSkew = (tasks: Tasks, skew: number, size: number): Tasks => ({
   odds: tasks.odds,
   skew: tasks.skew + CHOSEN.skewGain * Math.min(1, size) * (skew - tasks.skew),
-  trialShare: tasks.trialShare,
 });
-
-/**
- * Only a change of skew tells the two kinds apart. So while the kind is in doubt, a batch that lag would skew more than
- * usual becomes a trial: it is split by lag, and is cut to a size that is safe for either kind.
- */
-export function planTrial(tasks: Tasks, report: Report, fullLoad: number): Tasks {
-  const { shards, batchIntervalMs } = report;
-  if (Math.abs(tasks.odds) >= CHOSEN.sureOdds || !shards.some((shard) => shard.records)) return tasks;
-  const nextSkew = maxBy(shardWeights(shards, fullLoad, batchIntervalMs), (weight) => weight) * shards.length;
-  const isPerShard = hasTaskPerShard(tasks);
-  const tellingSkew = CHOSEN.trialSkew * (isPerShard ? measureSkew(report) : tasks.skew);
-  if (nextSkew <= tellingSkew) return tasks;
-  return {
-    odds: tasks.odds - CHOSEN.trialOdds,
-    skew: tasks.skew,
-    trialShare: isPerShard ? 1 / nextSkew : Math.max(CHOSEN.minTrialShare, tellingSkew / nextSkew),
-  };
-}
-
-/** A worker that holds its reports would never be given the trial that they bring on, so it must post before then. */
-export const batchesBeforeTrial = ({ odds }: Tasks): number =>
-  odds >= CHOSEN.sureOdds ? (odds - CHOSEN.sureOdds) / CHOSEN.oddsDecay : Infinity;

@@ -57,3 +57,20 @@ test("a noisy worker that pools its shards does not starve the busiest", () => {
     expect(worstLagMs, `seed ${seed}`).toBeLessThan(30_000);
   }
 });
+
+test.each(["records", "age"])(
+  "a hot shard with a task of its own does not starve the others, with lag as %s",
+  (lagAs) => {
+    // The hot shard's task does 1,125 a second, and the other seven get 1,000 each.
+    const shardWeights = [8, 1, 1, 1, 1, 1, 1, 1];
+    const scenario = {
+      ...behind,
+      arrivals: 15_000,
+      costMs: linearCost(100, 10_000),
+      taskPerShard: true,
+      shardWeights,
+      lagAs,
+    };
+    for (const seed of SEEDS) expect(lateRate(scenario, { seed, holdsReports: seed > 3 })).toBeGreaterThan(7000);
+  },
+);
