@@ -65,7 +65,7 @@ export class Link {
   /** Sends the first heartbeat. Throws if the answer shows a mistake in the set-up. */
   async start(): Promise<void> {
     this.#add(undefined);
-    const error = await this.#post();
+    const error = await this.#post({ started: true });
     if (error && !error.isOutage) throw error;
     this.#noteOutcome(error);
     this.#running = this.#run();
@@ -124,7 +124,7 @@ export class Link {
   }
 
   /** Posts the whole outbox, and returns what went wrong. */
-  async #post(): Promise<HeadgateError | undefined> {
+  async #post({ started }: { started?: true } = {}): Promise<HeadgateError | undefined> {
     const shards = this.#shards();
     const request = this.#outbox.toRequest(shards);
     const sentAt = this.clock.now();
@@ -134,6 +134,7 @@ export class Link {
         ...request,
         // Such a worker's instances take turns, so the service dates their reports, and none can hold any.
         ...(this.#isEventDriven && { eventDriven: true, completedAt: undefined, earlier: undefined }),
+        started,
         worker: this.ref.worker,
         batchIntervalMs: this.#ownIntervalMs,
       });
@@ -149,7 +150,7 @@ export class Link {
       const lacksInterval = error.problem?.errors?.some(({ field }) => field === "batchIntervalMs");
       if (lacksInterval && this.#ownIntervalMs === undefined) {
         this.#ownIntervalMs = this.limits.batchIntervalMs;
-        return this.#post();
+        return this.#post({ started });
       }
       this.inForce.noteFailedRequest(sentAt);
       const isWorthResending = isAnswer && !BAD_REPORT_STATUSES.includes(error.status ?? 0) && !this.#isEventDriven;

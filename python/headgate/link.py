@@ -42,7 +42,7 @@ class Link:
     def start(self, heartbeat: Json) -> None:
         """Sends the first report, and raises if the answer shows a mistake in the set-up."""
         self.report(heartbeat)
-        error = self._send()
+        error = self._send(started=True)
         if error and not error.is_outage:
             raise error
         self._sender.start()
@@ -99,14 +99,14 @@ class Link:
                     return
             self._send()
 
-    def _send(self) -> HeadgateError | None:
+    def _send(self, *, started: bool = False) -> HeadgateError | None:
         """Posts all that is held. After an outage it stays held, and goes with the next report."""
         with self._changed:
             *earlier, last = self._held
             self._is_due, self._is_sending = False, True
         sent_at, limits, failure = time.monotonic(), None, None
         try:
-            limits = self._post({**last, "earlier": earlier})
+            limits = self._post({**last, "earlier": earlier, "started": started})
         except HeadgateError as error:
             failure = error
         if bool(failure) != self._is_failing:

@@ -65,6 +65,7 @@ export const reportSchema = batchTotalsSchema
     stages: stagesSchema.optional(),
     mode: z.literal("observe").optional().describe("For a worker that cannot obey limits, whatever the policy's mode"),
     eventDriven: z.boolean().optional().describe("The worker runs only when records arrive, so it sends no heartbeats"),
+    started: z.boolean().optional().describe("The process's first request. It shows a restart under the same name"),
     earlier: z
       .array(heldReportSchema)
       .max(MAX_EARLIER_REPORTS)
@@ -96,6 +97,7 @@ export interface Report extends z.output<typeof batchTotalsSchema> {
   /** From a job that has no batches. `records` is what it read since its last report, and `processingMs` is 0. */
   continuous?: true;
   eventDriven?: boolean;
+  started?: boolean;
 }
 
 export const isHeartbeat = (report: Pick<Report, "records" | "failed">): boolean =>

@@ -5,8 +5,8 @@
 // From then on, no shard may claim more than `reach` times what it has just read. Reach grows back with each full batch,
 // and drops when one falls short again. So nothing is stored by shard, and a shard that recovers regains its share.
 //
-// Where reports do not give each shard's records, each shard is taken to have read an even part of the limit. That guess
-// also holds back a hot shard, so it is made only once the worker has been starving for some time.
+// Where reports do not give each shard's records, any one of them may have read the whole batch. So each may still claim
+// a little more than that, or twice an even share, and it takes more short batches to act.
 import type { Report, Shard } from "../contract/report.ts";
 import { sum } from "../numbers.ts";
 import { expectWaiting, limitClaims, tellsRecords } from "./split.ts";
@@ -24,9 +24,7 @@ const FULL_SHARE = 0.95;
 const USUAL_WAITING = 2;
 /** One short batch proves nothing: its lag may have arrived after the read. */
 const SHORT_BATCHES = 2;
-/** Without each shard's records, it takes this many batches, each under this share of its limit. */
-const STARVED_BATCHES = 8;
-const STARVED_SHARE = 0.25;
+const UNCOUNTED_SHORT_BATCHES = 8;
 /** Any shard may double its share from one batch to the next. */
 const LEAST_FACTOR = 2;
 const FACTOR_GROWTH = 1.1;
@@ -38,15 +36,17 @@ const hasFigures = ({ records, lagRecords, lagMs }: Shard): boolean => (records 
 export function updateReach(last: Reach | undefined, report: Report, maxRecords: number): Reach | undefined {
   const { records, failed, shards, batchIntervalMs } = report;
   if (records === 0 || failed || shards.length < 2 || !shards.some(hasFigures)) return last;
-  const needsStarving = !tellsRecords(shards) && last?.factor === undefined;
-  const isFull = records >= (needsStarving ? STARVED_SHARE : FULL_SHARE) * maxRecords;
+  const isFull = records >= FULL_SHARE * maxRecords;
   if (isFull && last?.factor === undefined) return undefined;
 
   const waiting = expectWaiting(shards, maxRecords, batchIntervalMs);
   if (!isFull && sum(waiting) > USUAL_WAITING * maxRecords) {
-    const enough = needsStarving ? STARVED_BATCHES : SHORT_BATCHES;
+    const isCounted = tellsRecords(shards);
+    const enough = isCounted || last?.factor !== undefined ? SHORT_BATCHES : UNCOUNTED_SHORT_BATCHES;
+    // Without counts, the factor multiplies an even share of the limit.
+    const wholeBatch = isCounted ? 0 : (FACTOR_GROWTH * records * shards.length) / maxRecords;
     const shortBatches = Math.min(enough, (last?.shortBatches ?? 0) + 1);
-    return { shortBatches, factor: shortBatches === enough ? LEAST_FACTOR : last?.factor };
+    return { shortBatches, factor: shortBatches === enough ? Math.max(LEAST_FACTOR, wholeBatch) : last?.factor };
   }
   const factor = FACTOR_GROWTH * (last?.factor ?? Infinity);
   const holdsBackAShard = sum(limitClaims(waiting, shards, maxRecords, factor)) < sum(waiting);

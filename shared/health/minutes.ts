@@ -23,7 +23,7 @@ export interface Minute extends Lag {
   /** A hash of the ids of the shards that its last report named, and how many of them were not finished. */
   assignment?: number;
   shardCount?: number;
-  /** How many times its worker took the place of one that had crashed. */
+  /** How many times its worker started again after a crash, under this name or another. */
   restarts?: number;
   /** The group was paused for some of it. */
   paused?: true;
@@ -129,6 +129,7 @@ function reportAsMinute(
     spanMs,
     assignment,
     shardCount,
+    restarts: report.started && last && !isAfterGap ? 1 : undefined,
     paused: granted.limitedBy === "paused" || undefined,
     batches: isBatch ? 1 : 0,
     failedBatches: failed ? 1 : undefined,

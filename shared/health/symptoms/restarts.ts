@@ -1,4 +1,4 @@
-// Workers that keep crashing and coming back under new names. That is a symptom once they get nothing done in between.
+// Workers that keep crashing and coming back. That is a symptom once they get nothing done in between.
 import { duration, plural } from "../../format.ts";
 import { sumBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";

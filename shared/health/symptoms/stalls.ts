@@ -81,17 +81,22 @@ export const detectStuckShard: Rule = (view) => {
     .filter((shard) => isStuck(view, shard))
     .sort((a, b) => stillSince(a) - stillSince(b));
   if (!first) return undefined;
-  const { id, worker, failing, lagRecords, lagMs } = first;
+  const { id, worker, failing, lagRecords, lagMs, straggler } = first;
   const since = stillSince(first);
   const backlog =
     lagRecords === undefined ? `it is ${duration(lagMs ?? 0)} behind` : `${amount(lagRecords)} records wait`;
+  const isCounted = straggler?.uncountedLag === undefined;
+  const sign = isCounted
+    ? "none of its records has been finished"
+    : "its lag has only grown, in batches with room for more,";
+  const doubt = isCounted ? "" : " It may just be slow to fetch: report each shard's records to tell.";
   const also = others.length > 0 ? ` Also stuck: ${listNames(others.map((shard) => shard.id))}.` : "";
   return {
-    summary: `Shard ${quote(id)} is stuck. Worker ${quote(worker ?? "")} has it, but none of its records has been finished for ${duration(view.now - since)}: ${failing ? describeFailure(failing) : backlog}.${also}`,
+    summary: `Shard ${quote(id)} is stuck. Worker ${quote(worker ?? "")} has it, but ${sign} for ${duration(view.now - since)}: ${failing ? describeFailure(failing) : backlog}.${also}`,
     since,
     evidence: { shard: id, worker, stuckShards: 1 + others.length, lagRecords, lagMs, ...failing },
     remedy: failing
       ? FAILING_RECORD_REMEDY
-      : "Look in the worker's log for a record that it cannot get past, a partition that it paused and never resumed, or a broker that does not answer. More workers will not help.",
+      : `Look in the worker's log for a record that it cannot get past, a partition that it paused and never resumed, or a broker that does not answer. More workers will not help.${doubt}`,
   };
 };

@@ -53,6 +53,7 @@ export const stragglerSchema = z.object({
   records: number,
   movedAt: number,
   lagMs: optionalNumber,
+  uncountedLag: optionalNumber,
 } satisfies Fields<Straggler>);
 
 /** When a worker reported, and its minutes. A group's memory keeps these of a departed worker too. */

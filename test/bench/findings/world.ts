@@ -1,6 +1,6 @@
-// A simulated group that is as untidy as production, whether or not anything is wrong with it. Workers restart under new
-// names, with or without leaving. Shards move between them. Some shards are quiet. Clocks differ, some by minutes. And one
-// report holds an impossible reading. The seed alone decides all of it.
+// A simulated group that is as untidy as production, whether or not anything is wrong with it. Workers restart, mostly
+// under new names, with or without leaving. Shards move between them. Some shards are quiet, and some groups do not count
+// records by shard. Clocks differ, some by minutes. And one report holds an impossible reading. The seed decides it all.
 import { sum } from "../../../shared/numbers.ts";
 import { seededRandom } from "../../../shared/simulation/random.ts";
 import { valueAt } from "../../../shared/simulation/scenario.ts";
@@ -27,6 +27,7 @@ function drawGroup(random) {
     hosts: intervalMs < 2000 ? random.pick([1, 2]) : random.pick([1, 2, 2, 3, 4]),
     shards: random.pick([2, 4, 8]), quietShards: random.pick([1, 1, 2]),
     faultMs: random.between(10, 14) * MINUTE_MS,
+    keepsNames: random.chance(0.25), countsByShard: random.chance(0.8),
   };
 }
 
@@ -101,7 +102,7 @@ export function runWith(draw, seed, { folds = true } = {}) {
       const { id, source } = shard;
       source.advanceTo(nowMs);
       const lag = group.lagAs === "age" ? { lagMs: source.ages()[0] } : { lagRecords: source.lags()[0] };
-      return { id, records: taken.get(shard) ?? 0, ...lag };
+      return { id, ...(group.countsByShard && { records: taken.get(shard) ?? 0 }), ...lag };
     });
     const report = {
       worker: process.name,
@@ -114,6 +115,7 @@ export function runWith(draw, seed, { folds = true } = {}) {
       sinkMs: group.sinkShare * processingMs * random.between(0.8, 1.2),
       gcMs: group.gcShare * processingMs * random.between(0, 2),
       shards,
+      started: !process.limits,
       cursor: process.limits?.cursor,
     };
     Object.assign(report, change.report?.({ ...batch, doneMs: nowMs, report }, host.index));
@@ -154,7 +156,8 @@ export function runWith(draw, seed, { folds = true } = {}) {
   function start(host) {
     if (change.isDown?.(host.index, agenda.nowMs)) return agenda.after(5000, () => start(host));
     const offsetMs = Math.round(random.chance(0.2) ? random.between(-4, 4) * MINUTE_MS : random.between(-2000, 2000));
-    const name = change.name?.(host.index, agenda.nowMs) ?? `worker-${host.index}-${host.starts++}`;
+    const name =
+      change.name?.(host.index, agenda.nowMs) ?? `worker-${host.index}-${group.keepsNames ? 0 : host.starts++}`;
     const process = { name, offsetMs, queue: [] };
     host.process = process;
     post(host, {});

@@ -84,6 +84,19 @@ describe("where shards give their lag but not their records", () => {
     expect(readTotals([0, 500, 500, 500, 500, 500, 500, 500]).slice(10)).toEqual(Array(20).fill(3500));
   });
 
+  test("nor does it as its lag builds up: the others stay a few batches behind", () => {
+    const reader = worker({ estimator: "fixed", initialRate: 10_000 });
+    let lags = Array(8).fill(0);
+    let { shardRecords } = reader.heartbeat(lags.map((lagRecords) => ({ lagRecords })));
+    for (let batch = 0; batch < 1000; batch++) {
+      const read = lags.map((lag, shard) => (shard === 0 ? 0 : Math.min(lag, shardRecords[shard])));
+      lags = lags.map((lag, shard) => lag - read[shard] + 800);
+      const shards = byId(lags.map((lagRecords) => ({ lagRecords })));
+      ({ shardRecords } = reader.report({ records: sum(read), processingMs: 100, shards }));
+    }
+    expect(lags[1] / 800).toBeLessThan(5);
+  });
+
   test("a hot shard that yields half its share keeps it", () => {
     expect(readTotals([5000, 0, 0, 0, 0, 0, 0, 0])).toEqual(Array(30).fill(5000));
   });

@@ -18,6 +18,7 @@ describe("a shard that yields nothing among busy ones", () => {
   test.each([
     ["a count, of 8 shards", 8, byCount, CURRENT, () => "w"],
     ["a count, of more shards than fit in the worker's item", 200, byCount, CURRENT, () => "w"],
+    ["a count, with no counts by shard", 8, (seconds) => ({ lagRecords: 10 * seconds }), { lagRecords: 0 }, () => "w"],
     ["an age", 8, byAge, { records: 1000, lagMs: 0 }, () => "w"],
     ["an age, with no counts by shard", 8, (seconds) => ({ lagMs: 1000 * seconds }), { lagMs: 0 }, () => "w"],
     ["a count, under a new name every 5 minutes", 8, byCount, CURRENT, (seconds) => `w${Math.floor(seconds / 300)}`],
@@ -34,7 +35,7 @@ describe("a shard that yields nothing among busy ones", () => {
     expect(findingOf(last, "shard-stuck").since).toBeLessThanOrEqual(START + 3 * MINUTE_MS);
     expect(findingOf(last, "retention-risk").evidence.shard).toBe("3");
     expect(findingCodes(last)).not.toContain("skew");
-    expect(last.figures.lagMs).toBeGreaterThan(38 * MINUTE_MS);
+    expect(last.figures.lagMs).toBeGreaterThanOrEqual(38 * MINUTE_MS);
     expect(last.shards[0]).toMatchObject({ shard: "3", state: "stuck", hot: false });
   });
 
@@ -59,6 +60,18 @@ describe("a shard that yields nothing among busy ones", () => {
       await report({ completedAt, shards: withStuck(8, byCount(600 * step), CURRENT) });
     }
     expect(findingCodes(await status())).toEqual(expect.arrayContaining(["shard-stuck", "retention-risk"]));
+  });
+
+  test.each([
+    ["its lag holds steady", {}, () => 5000, 4000],
+    ["its worker's batches are full", {}, (seconds) => 100 * seconds, 19_000],
+    ["shards are capped", { maxRatePerShard: 2000 }, (seconds) => 100 * seconds, 4000],
+    ["limits are only advice", { mode: "observe" }, (seconds) => 100 * seconds, 4000],
+  ])("is not supposed from its lag alone if %s", async (_, settings, lag, processingMs) => {
+    const { play } = await startScene({ policy: { ...policy, ...settings } });
+    const lagOnly = (seconds) => withStuck(8, { lagRecords: lag(seconds) }, { lagRecords: 0 });
+    const statuses = await play(6, (seconds) => ({ records: 7000, processingMs, shards: lagOnly(seconds) }));
+    expect(allCodes(statuses)).not.toContain("shard-stuck");
   });
 
   test("is no longer stuck once it moves", async () => {

@@ -47,6 +47,17 @@ bothWays("%s", (_, isWatched) => {
     expect(findingOf(statuses.at(-1), "crash-loop").summary).toMatch(/restarted 2\d times/);
   });
 
+  test("so is one that keeps its name, if it says when it has started and has not left in between", async () => {
+    const restart = () => ({ records: 0, started: true, cursor: undefined });
+    const crashing = await startScene({ isWatched });
+    await crashing.play(2, () => CURRENT);
+    expect((await crashing.play(3, restart)).at(-1)).toMatchObject({ health: "critical", cause: "crash-loop" });
+
+    const { play, leave } = await startScene({ isWatched });
+    await play(2, () => CURRENT);
+    expect(allCodes(await play(3, () => leave("w").then(restart)))).toEqual([]);
+  });
+
   test("a crash loop asks for no number of workers, since its names outnumber those that run", async () => {
     const { play } = await startScene({ isWatched, intervalMs: 23_000 });
     await play(3, () => ({ worker: "steady", records: 2000, processingMs: 10_000 }));
