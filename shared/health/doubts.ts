@@ -36,11 +36,14 @@ function possibleAgeMs(known: Minute | undefined, at: number): number {
   return Math.max(0, grownMs) + AGE_SLACK_MS;
 }
 
-/** A new worker's minutes, without the age of its only batch if what its predecessor knew rules that out. */
+/**
+ * A new worker's minutes, without the age of its only batch if its predecessor's last minute rules that out. If that
+ * minute's age was doubted too, this one bears it out: in a crash loop no worker lives to give a second.
+ */
 export function believeFirstAge(before: readonly Minute[], own: readonly Minute[]): readonly Minute[] {
   const hasOneAge = own.length <= 2 && own.some(hasAge) && sumBy(own, ({ batches }) => batches) <= 1;
-  const known = hasOneAge && before.findLast(hasAge);
-  if (!known) return own;
+  const known = before.at(-1);
+  if (!hasOneAge || !known || !hasAge(known)) return own;
   return own.map((minute) =>
     (minute.lagMs ?? 0) > possibleAgeMs(known, minute.at)
       ? { ...minute, lagMs: undefined, lowLagMs: undefined }

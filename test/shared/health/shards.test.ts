@@ -231,6 +231,13 @@ describe("one reading that cannot be true", () => {
     expect(findingCodes(await status())).not.toContain("retention-risk");
   });
 
+  test("but the next successor bears it out, though no worker lives to report twice", async () => {
+    const { play } = await startScene({ policy, isWatched: true });
+    await play(2, () => aged(0));
+    const statuses = await play(4, (seconds) => ({ ...aged(HOUR_MS + 1000 * seconds), worker: `pod-${seconds}` }));
+    expect(statuses.at(-1).figures.lagMs).toBeGreaterThan(HOUR_MS);
+  });
+
   test("an age that falls while its shard yields nothing is quiet time, and no lag", async () => {
     const { play } = await startScene({ policy });
     expect(allCodes(await play(6, (seconds) => aged(20 * HOUR_MS - 100_000 * seconds, 0)))).toEqual([]);
