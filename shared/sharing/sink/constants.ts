@@ -18,9 +18,9 @@ export const SINK = {
   heavyFailures: 0.12,
   /**
    * A sink that has stored a rate cannot have a quota below it. So failures under this share of that rate are put down to
-   * chance, unless failures without a cap were heavy, as when batches collide.
+   * chance. Batches that collide fail at far lower rates, so it takes a lower share if they may be doing that.
    */
-  chanceShare: 0.65,
+  chanceShare: { usually: 0.65, ifColliding: 0.15 },
 
   /** A probe may slow batches by this factor for no gain, since rounds differ by chance. */
   noise: 1.2,
@@ -77,11 +77,8 @@ export const SINK = {
   /** A cruise's concurrency is at least this share of the batches that were in flight at the last good level. */
   concurrencyFromGood: 0.7,
 
-  /**
-   * A sink is brittle if it takes `loss` times what it did in collapse. The first climb then stops where batches keep
-   * `speed` of their best, and a cruise ends early only if batches in flight fall by `drift`.
-   */
-  brittle: { loss: 3, speed: 0.57, drift: 1.9 },
+  /** A worker's batches may take this many times as long as expected before it cuts them, by at most `deepest`. */
+  brake: { probe: 1.25, cruise: 1.15, deepest: 4 },
 
   /**
    * Taking turns is tried if the sink has stored `promise` times the cap. The stride leaves the cap `room` to rise by,

@@ -24,19 +24,11 @@ function allowedSlowdown({ phase, batches }: Plan, fleet: Fleet, good: Level): n
   return Math.min(plain, SINK.noise * growth ** SINK.price);
 }
 
-/** Whether failures under `cap` must be by chance, given what the sink did with no cap. */
-export function isChance(uncapped: Load, { workers, isStarving }: Fleet, cap: number): boolean {
-  const mayCollide = workers > 1 && (isStarving || failedShare(uncapped) >= SINK.heavyFailures);
-  return !mayCollide && cap < SINK.chanceShare * uncapped.stored;
+/** Whether failures under `cap` must be by chance, given the load under which they were first seen. */
+export function isChance(firstFailing: Load, { workers, isStarving }: Fleet, cap: number): boolean {
+  const mayCollide = workers > 1 && (isStarving || failedShare(firstFailing) >= SINK.heavyFailures);
+  return cap < SINK.chanceShare[mayCollide ? "ifColliding" : "usually"] * firstFailing.stored;
 }
-
-/** Whether the sink has been seen to lose most of its throughput in a collapse. */
-export const isBrittle = ({ crowdedRate = Infinity }: Plan, { sent }: Load): boolean =>
-  sent > SINK.brittle.loss * crowdedRate;
-
-/** Whether a brittle sink shows that it is close to another collapse. Only the first climb heeds that. */
-export const isOnBrink = (plan: Plan, load: Load): boolean =>
-  !plan.learnedRate && isBrittle(plan, load) && speed(load) < SINK.brittle.speed * (plan.bestSpeed ?? 0);
 
 /** Whether the sink is so much faster than it has ever been in this search that its ceiling is out of date. */
 export function hasRecovered({ ceiling, bestSpeed }: Plan, load: Load): boolean {

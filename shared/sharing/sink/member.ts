@@ -5,6 +5,7 @@ import type { Policy } from "../../contract/policy.ts";
 import { isHeartbeat, type Report } from "../../contract/report.ts";
 import type { Grant } from "../../control/estimator.ts";
 import { clamp } from "../../numbers.ts";
+import { planBrake } from "./brake.ts";
 import { SINK } from "./constants.ts";
 import { addBatch, excessFailures, type Load, NO_LOAD, NO_TRIES, rounded, type Sample, speed } from "./load.ts";
 import type { Harm, Search } from "./plan.ts";
@@ -103,9 +104,10 @@ export const takeSample = ({ load, peakSpeed, isBehind, alarm }: Member, seat: S
 });
 
 /** The worker in the search's present round. */
-export function takeSeat(member: Member, search: Search, terms: SeatTerms): Member & { seat: Seat } {
+export function takeSeat(member: Member, search: Search, terms: SeatTerms, workers: number): Member & { seat: Seat } {
   const { seat, load } = member;
   if (seat?.round === search.round) return { ...member, seat: { ...seat, ...terms } };
+  const mostInFlight = planBrake(search, seat?.phase === "drain" ? 0 : load.inFlight, workers);
   return {
     ...member,
     load: { ...load, ...NO_TRIES },
@@ -113,7 +115,7 @@ export function takeSeat(member: Member, search: Search, terms: SeatTerms): Memb
     peakSpeed: search.phase === "drain" ? 0 : member.peakSpeed,
     alarm: search.phase === "listen" ? member.alarm : undefined,
     restingCap: undefined,
-    seat: newSeat(search, terms, seat, load.sent > 0),
+    seat: { ...newSeat(search, terms, seat, load.sent > 0), mostInFlight },
   };
 }
 

@@ -70,7 +70,7 @@ export function climb(last: Plan, fleet: Fleet, good: Level): Plan {
   const { ceiling, stride = 1 } = plan;
   const room = (ceiling?.cap ?? Infinity) / good.cap;
   if (ceiling && room < SINK[ceiling.harm].gap) {
-    return settle(plan, fleet, good, Math.min(good.cap, ceiling.cap / SINK[ceiling.harm].margin));
+    return settle(plan, fleet, good, ceiling.cap / SINK[ceiling.harm].margin);
   }
   const flightRoom = roomInFlight(plan, fleet, good.load);
   if (flightRoom < 1 + SINK.minStep) return settle(plan, fleet, good, good.cap * Math.min(1, flightRoom));
@@ -90,7 +90,7 @@ export function climb(last: Plan, fleet: Fleet, good: Level): Plan {
 }
 
 /**
- * Ends a climb at `cap`. A sink that refuses batches, and yet stored much more without a cap, refuses them because they
+ * Ends a climb at `cap`. A sink that refuses batches, and yet stored much more when they first failed, refuses them because they
  * collide. Then taking turns is tried, once.
  */
 export function settle(plan: Plan, fleet: Fleet, good: Level, cap: number): Plan {
@@ -103,7 +103,7 @@ export function settle(plan: Plan, fleet: Fleet, good: Level, cap: number): Plan
   const roomyStride = Math.floor((SINK.full * fleet.workers) / Math.max(1, SINK.turns.room * good.load.inFlight));
   const stride = Math.min(SINK.turns.maxStride, roomyStride);
   const cruising = cruise(plan, fleet, good, cap);
-  const isColliding = ceiling?.harm === "failing" && (plan.uncapped?.stored ?? Infinity) > SINK.turns.promise * cap;
+  const isColliding = ceiling?.harm === "failing" && (plan.firstFailing?.stored ?? Infinity) > SINK.turns.promise * cap;
   if (!isColliding || plan.stride || stride < 2) return cruising;
   const trial = { stride, unstaggered: { ...good, cap }, ceiling: undefined, concurrency: undefined };
   return { ...cruising, ...trial, phase: "probe", batches: MIN_BATCHES, step: SINK.maxStep / 4 };

@@ -32,10 +32,8 @@ export interface Plan {
   concurrency?: number;
   /** How many more intervals must be spent in cruises before the ceiling and the concurrency are put to the test again. */
   wait?: number;
-  /** The load under which batches failed before there was a cap. It is kept until a cruise has lasted. */
-  uncapped?: Load;
-  /** What the sink stored when it was first found crowded. */
-  crowdedRate?: number;
+  /** The load under which batches first failed, before any cut for that. It is kept until a cruise has lasted. */
+  firstFailing?: Load;
   /** Each worker reads in one of this many intervals. Missing until taking turns has been tried. */
   stride?: number;
   /** While that is on trial: the cruise to go back to. */

@@ -7,6 +7,8 @@
 //   drain:  cap = a share of what was stored, ceiling = the harmful cap   until the harm is over
 //   cruise: cap = good.cap * (concurrency / batches in flight) ^ (1 / steepness), once the ceiling is close
 //
+// Between rounds, each worker keeps its own batches from slowing the sink (brake.ts).
+//
 // After a long cruise the ceiling is forgotten, and probing starts again. The cap is lifted if it holds nobody back, or
 // if batches fail as often under a much lower one.
 //
@@ -14,7 +16,7 @@
 // This file and trouble.ts judge the round, and choose the next move (moves.ts).
 import { SINK } from "./constants.ts";
 import type { Fleet } from "./fleet.ts";
-import { findHarm, hasRecovered, isBrittle, isChance, isOnBrink, MIN_CROWD } from "./harm.ts";
+import { findHarm, hasRecovered, isChance, MIN_CROWD } from "./harm.ts";
 import { excessFailures } from "./load.ts";
 import { climb, cruise, lift, liftForChance, listen, roomInFlight, settle } from "./moves.ts";
 import type { Harm, Level, Plan, Search } from "./plan.ts";
@@ -37,27 +39,27 @@ export function advanceSearch(search: Search, fleet: Fleet): Search {
 const UNBOUNDED = { ceiling: undefined, concurrency: undefined };
 
 function planNextRound(plan: Plan, fleet: Fleet): Plan | undefined {
-  const { cap, good, trouble, uncapped } = plan;
+  const { cap, good, trouble, firstFailing } = plan;
   if (cap === undefined) return afterListening(plan, fleet);
   const level = { cap, load: fleet.load };
   if (trouble || !good) return afterDrain(plan, fleet, level);
   const harm = findHarm(plan, fleet, good);
-  if (harm === "failing" && uncapped && isChance(uncapped, fleet, cap)) return liftForChance(fleet.load, uncapped);
+  if (harm === "failing" && firstFailing && isChance(firstFailing, fleet, cap))
+    return liftForChance(fleet.load, firstFailing);
   if (harm) return afterHarm(plan, fleet, level, good, harm);
   if (fleet.batches < plan.batches) return undefined;
   if (fleet.isCapped && hasRecovered(plan, level.load))
     return climb({ ...plan, ...UNBOUNDED, step: SINK.maxStep }, fleet, level);
-  return plan.phase === "cruise" ? afterCruise(plan, fleet, level) : afterProbe(plan, fleet, level);
+  return plan.phase === "cruise" ? afterCruise(plan, fleet, level) : afterProbe(plan, fleet, level, good);
 }
 
-function afterProbe(plan: Plan, fleet: Fleet, level: Level): Plan | undefined {
+function afterProbe(plan: Plan, fleet: Fleet, level: Level, good: Level): Plan | undefined {
   // One failure may be chance or the first of many. More batches will tell.
   if (excessFailures(level.load) > 0 && fleet.batches < 2 * plan.batches) return undefined;
-  if (!fleet.isCapped) return plan.ceiling || plan.learnedRate ? settle(plan, fleet, level, level.cap) : lift();
-  if (isOnBrink(plan, level.load)) {
-    const ceiling = { cap: level.cap, harm: "slow", bestSpeed: plan.bestSpeed ?? 0 } as const;
-    return cruise({ ...plan, ceiling, wait: SINK.slow.wait }, fleet, level, level.cap);
-  }
+  // A cap is not put to the test if it holds nobody back, or if the fleet sends well under even the last one.
+  const isUntested = !fleet.isCapped || level.load.sent < SINK.full * good.cap;
+  if (isUntested && (plan.ceiling || plan.learnedRate)) return settle(plan, fleet, level, good.cap);
+  if (!fleet.isCapped) return lift();
   // Beyond a limit that has been found once, the next is unlikely to be far.
   const maxStep = plan.learnedRate && !plan.ceiling ? SINK.maxStep / 2 : SINK.maxStep;
   const learnedRate = plan.learnedRate && Math.max(plan.learnedRate, level.cap);
@@ -72,7 +74,7 @@ function afterCruise(last: Plan, fleet: Fleet, level: Level): Plan | undefined {
     return cruise({ ...plan, stride: stride - 1, wait: 0 }, fleet, level, Math.min(level.cap, level.load.sent));
   }
   if (!fleet.isCapped) return fleet.isBehind || !plan.learnedRate ? lift() : { ...plan, phase: "rest" };
-  if (plan.wait <= 0) return climb({ ...plan, ...UNBOUNDED, uncapped: undefined }, fleet, level);
+  if (plan.wait <= 0) return climb({ ...plan, ...UNBOUNDED, firstFailing: undefined }, fleet, level);
 
   return ceiling?.harm === "slow" || plan.concurrency ? followConcurrency(plan, fleet, level) : undefined;
 }
@@ -87,6 +89,6 @@ function followConcurrency(plan: Plan, fleet: Fleet, level: Level): Plan | undef
   }
   const hasSlowed = load.inFlight > Math.max(MIN_CROWD, concurrency * SINK.drift.above);
   if (hasSlowed) return cruise(plan, fleet, level, cap * roomInFlight(plan, fleet, load));
-  const hasRoom = load.inFlight < concurrency / (isBrittle(plan, load) ? SINK.brittle.drift : SINK.drift.below);
+  const hasRoom = load.inFlight < concurrency / SINK.drift.below;
   return hasRoom ? climb({ ...plan, ceiling: undefined, step: SINK.maxStep }, fleet, level) : undefined;
 }

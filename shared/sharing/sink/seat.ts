@@ -15,6 +15,8 @@ export interface SeatTerms {
 export interface Seat extends SeatTerms {
   round: number;
   phase: Phase;
+  /** See brake.ts. */
+  mostInFlight?: number;
   /** The search's, for status. */
   learnedRate?: number;
   /** How many batches it has done in the round, and how many of them since the cap last held it back. */

@@ -5,6 +5,7 @@
 import { type Applicant, allot } from "../fair-shares.ts";
 import { type Lease, RENEW_MS } from "../lease.ts";
 import { heldRate, holderRank, type LedgerEntry } from "../ledger.ts";
+import { applyBrake } from "./brake.ts";
 import { surveyFleet } from "./fleet.ts";
 import { rounded } from "./load.ts";
 import { type Member, takeSample, takeSeat, wantsSearch } from "./member.ts";
@@ -59,10 +60,11 @@ function shareOfCap(cap: number, { member, applicant, entries, intervalMs }: Sin
   return Math.max(Number(rate.toPrecision(5)), 1000 / intervalMs);
 }
 
-/** The rate for the worker's next batch, which is its share unless workers take turns. `now` is its last report's time. */
+/** The rate for the worker's next batch, which is its share unless it brakes or workers take turns. `now` is its last report's time. */
 export function nextBatchRate(share: number, member: Member | undefined, now: number, intervalMs: number): number {
-  const stagger = member?.seat?.stagger;
-  if (!stagger) return share;
+  if (!member?.seat) return share;
+  const { stagger, mostInFlight } = member.seat;
+  if (!stagger) return applyBrake(share, member.load, mostInFlight);
   return isOnTurn(stagger, member.startedAt, now, intervalMs) ? stagger.stride * share : 0;
 }
 
@@ -82,7 +84,7 @@ export function takeShare(search: Search, renewal: SinkRenewal): { member: Membe
   const rank = holderRank(entries, holder);
   const others = entries.filter((entry) => entry.holder !== holder).length;
   const slot = rate !== undefined && others > 0 ? rounded((rank + 0.5) / (others + 1)) : undefined;
-  const member = takeSeat(renewal.member, search, { postInMs: renewInMs, slot, stagger });
+  const member = takeSeat(renewal.member, search, { postInMs: renewInMs, slot, stagger }, others + 1);
   const holdings = demands.map(({ want, ceiling }) => ({
     want: rounded(want),
     ceiling: rounded(ceiling),

@@ -3,7 +3,6 @@
 import { clamp } from "../../numbers.ts";
 import { SINK } from "./constants.ts";
 import type { Fleet } from "./fleet.ts";
-import { isBrittle } from "./harm.ts";
 import { excessFailures, failedShare, type Load, speed } from "./load.ts";
 import { climb, drain, lift, liftForChance, MIN_BATCHES } from "./moves.ts";
 import type { Harm, Level, Plan } from "./plan.ts";
@@ -18,13 +17,13 @@ export function afterListening(plan: Plan, fleet: Fleet): Plan | undefined {
   // One slow worker among healthy ones says nothing of the sink. A few do, and the rest may be stuck in long batches.
   if (slowed >= Math.max(2, roster / 4)) {
     const crowdedRate = (roster / workers) * Math.max(load.stored, SINK.deepDrain * load.sent);
-    return drain({ ...plan, crowdedRate }, fleet, SINK.slowDrain * crowdedRate);
+    return drain(plan, fleet, SINK.slowDrain * crowdedRate);
   }
   if (batches < plan.batches) return undefined;
   const isPlain = failedShare(load) >= 1 / 2 && load.tries >= TELLING.few;
   const isTold = batches >= TELLING.batches || load.tries >= TELLING.tries;
   const fails = excessFailures(load) > SINK.spared && load.stored > 0;
-  if (fails && (isPlain || isTold)) return drain({ ...plan, uncapped: load }, fleet, SINK.deepDrain * load.stored);
+  if (fails && (isPlain || isTold)) return drain({ ...plan, firstFailing: load }, fleet, SINK.deepDrain * load.stored);
   // A few failures too many may yet prove to be more than chance.
   const isDoubtful = excessFailures(load) > SINK.sparedInTrial && batches < 3 * TELLING.batches;
   return isTold && !isDoubtful ? lift() : undefined;
@@ -44,11 +43,12 @@ export function afterHarm(last: Plan, fleet: Fleet, level: Level, good: Level, h
   const { mildLoss, maxLoss, wait } = SINK[harm];
   const cap = level.cap * (1 - clamp(lostShare(last, level, harm) - mildLoss, 0, maxLoss));
   // Harm after a long step says little of where the limit is, so it is put to the test sooner.
-  const isLeap = level.cap > (1 + SINK.maxStep / 2) * good.cap && !isBrittle(last, good.load);
+  const isLeap = level.cap > (1 + SINK.maxStep / 2) * good.cap;
   const bestSpeed = Math.max(last.bestSpeed ?? 0, last.ceiling?.bestSpeed ?? 0);
   const plan = {
     ...last,
     ceiling: { cap, harm, bestSpeed },
+    firstFailing: last.firstFailing ?? (harm === "failing" ? level.load : undefined),
     step: SINK.maxStep,
     wait: Math.max(isLeap ? Math.min(wait, SINK.fallen.wait) : wait, Math.ceil(SINK.fleetWait / fleet.workers)),
   };
@@ -87,7 +87,10 @@ export function afterDrain(plan: Plan, fleet: Fleet, level: Level): Plan | undef
   const isSlowStill =
     fleet.workers > 1 && fleet.isBehind && (good ? speed(load) * SINK.noise < speed(good.load) : isFull);
   if (!isSlowStill) return climb(plan, fleet, good && good.cap > cap ? good : level);
-  return cutAgain(plan, fleet, level, SINK.slowDrain * cap) ?? climb({ ...plan, bestSpeed: undefined }, fleet, level);
+  // Smaller batches are slower for their fixed time alone. A cut helps only while more are in flight than the sink bore.
+  const isCrowded = !good || load.inFlight > good.load.inFlight;
+  const deeper = isCrowded ? cutAgain(plan, fleet, level, SINK.slowDrain * cap) : undefined;
+  return deeper ?? climb({ ...plan, bestSpeed: undefined }, fleet, level);
 }
 
 function afterFailingDrain(plan: Plan, fleet: Fleet, level: Level, before: Load): Plan {

@@ -58,6 +58,7 @@ const seatSchema = z.object({
   isSettling: z.boolean(),
   postInMs: number,
   startPhase: number,
+  mostInFlight: optionalNumber,
   slot: optionalNumber,
   stagger: z.object({ stride: number, offset: number }).optional(),
 } satisfies Fields<Seat>);
@@ -98,8 +99,7 @@ export const storedSearch = storedType<Search>({
     batches: number,
     step: number,
     good: levelSchema.optional(),
-    uncapped: loadSchema.optional(),
-    crowdedRate: optionalNumber,
+    firstFailing: loadSchema.optional(),
     stride: optionalNumber,
     unstaggered: levelSchema.optional(),
     bestSpeed: optionalNumber,
@@ -111,10 +111,10 @@ export const storedSearch = storedType<Search>({
     trouble: z.object({ load: loadSchema, cuts: number }).optional(),
     usualFailedShare: optionalNumber,
   } satisfies Fields<Search>),
-  pack: ({ good, uncapped, unstaggered, trouble, ...search }) => ({
+  pack: ({ good, firstFailing, unstaggered, trouble, ...search }) => ({
     ...search,
     good: good && { ...good, load: packLoad(good.load) },
-    uncapped: uncapped && packLoad(uncapped),
+    firstFailing: firstFailing && packLoad(firstFailing),
     unstaggered: unstaggered && { ...unstaggered, load: packLoad(unstaggered.load) },
     trouble: trouble && { ...trouble, load: packLoad(trouble.load) },
   }),

@@ -84,6 +84,16 @@ describe("trouble that does not follow load", () => {
     expect(loss).toBeLessThan(0.1);
   });
 
+  test.each([1, 2, 3])(
+    "a few failures by chance do not wear down a cap that was set for slowness, seed %i",
+    async (seed) => {
+      const scenario = { ...fleetOf(24, contention(2500, 0.04, 0.04), { intervals: 360 }), flakiness: 0.05 };
+      expect(scoreFleet(scenario, await runFleet(scenario, fleetController(scenario), seed)).stored).toBeGreaterThan(
+        2500,
+      );
+    },
+  );
+
   test("an outage leaves no cap behind", async () => {
     const down = () => ({ ...unshared(2000)(() => 1), admit: (_records, _load, ms) => ms < 40_000 || ms > 60_000 });
     const { rounds } = await run(fleetOf(4, down));
