@@ -7,7 +7,9 @@ import type { ShardState } from "./source.ts";
 const MAX_REPORTS = 300;
 /** To keep a request small, the oldest reports beyond this many rows of shards keep only their totals. */
 const MAX_SHARD_ROWS = 4000;
-/** If the clock steps back further than this, reports take its new time. The service sees such a step and allows for it. */
+/**
+ * If the clock steps back further than this, reports take its new time. The service sees such a step and allows for it.
+ */
 const FOLLOWED_STEP_MS = 15_000;
 
 export type ReportedShard = ShardState & Pick<Shard, "failing">;

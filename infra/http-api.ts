@@ -40,7 +40,8 @@ export function createGateway(scope: Construct, { name, handler, throttle, logRe
     defaultAuthorizer: new HttpIamAuthorizer(),
   });
   const accessLogs = new LogGroup(scope, "AccessLogs", {
-    // Under any other prefix, the group is added to a policy that the whole Region shares. A deploy fails once that is full.
+    // Under any other prefix, the group is added to a policy that the whole Region shares. A deploy fails once that is
+    // full.
     logGroupName: `/aws/vendedlogs/headgate/${name}`,
     retention: logRetention,
     removalPolicy: RemovalPolicy.DESTROY,

@@ -52,7 +52,8 @@ async function measureSource(api: FlinkVertex) {
     rateMetric: names.find((name) => /^Source__[^.]*\.numRecordsOutPerSecond$/.test(name)),
     totalRecords: total(await read(/^Source__[^.]*\.numRecordsOut$/, "sum")),
     lagRecords: total(await read(/^Source__[^.]*\.pendingRecords$/, "sum")),
-    // Kinesis gives this for each shard. Event-time lag is not used, since late data would make a healthy job look behind.
+    // Kinesis gives this for each shard. Event-time lag is not used, since late data would make a healthy job look
+    // behind.
     lagMs: highest(await read(/\.millisBehindLatest$/, "max")),
   };
 }

@@ -57,7 +57,9 @@ export async function startKinesis(amend: (forward: Call) => Call = withLag, now
   );
   return {
     url: front.url,
-    /** This server does not speak HTTP/2, the SDK's default for Kinesis. Each client gets an HTTP/1 handler of its own. */
+    /**
+     * This server does not speak HTTP/2, the SDK's default for Kinesis. Each client gets an HTTP/1 handler of its own.
+     */
     get clientConfig() {
       return { ...localClientConfig(front.url), requestHandler: new NodeHttpHandler() };
     },

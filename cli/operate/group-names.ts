@@ -8,7 +8,9 @@ import type { Connection } from "../options.ts";
 import { warn } from "../terminal.ts";
 import { listAllGroups, withGroup } from "./connect.ts";
 
-/** Of `names`, the one that `typed` was most likely meant to be: it may have a few wrong letters, or its halves swapped. */
+/**
+ * Of `names`, the one that `typed` was most likely meant to be: it may have a few wrong letters, or its halves swapped.
+ */
 export function nearName(typed: string, names: readonly string[]): string | undefined {
   const byLowerCase = new Map(names.filter((name) => name !== typed).map((name) => [name.toLowerCase(), name]));
   const maxDistance = Math.max(2, Math.ceil(typed.length / 5));

@@ -64,7 +64,9 @@ export class Lane<Item> {
     this.#suspects = { count: Math.min(count, before), spells: [...new Set([...spells, spell])].slice(-LAPSES_KEPT) };
   }
 
-  /** The first `count` records have succeeded. If that clears all the suspects, returns the spells in which they failed. */
+  /**
+   * The first `count` records have succeeded. If that clears all the suspects, returns the spells in which they failed.
+   */
   advance(count: number): number[] {
     if (++this.#successesInARow >= SUCCESSES_TO_GROW) this.window *= 2;
     // A follower that overtook them is handled again, so that the sink gets them in order in the end.
@@ -77,7 +79,9 @@ export class Lane<Item> {
     return suspects.spells;
   }
 
-  /** The head has gone to the dead letters. Returns the records that are done by that: it, and the witnesses next to it. */
+  /**
+   * The head has gone to the dead letters. Returns the records that are done by that: it, and the witnesses next to it.
+   */
   dropHead(): Slice<Item>[] {
     let count = 1;
     while (this.#witnessed[count - 1]) count++;

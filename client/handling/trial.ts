@@ -110,7 +110,10 @@ export class Trial {
     return Math.random() < WITNESS_CHANCE;
   }
 
-  /** A follower repeats nothing if this record is bad, but overtakes it if it is good. So it does not suit an erratic sink. */
+  /**
+   * A follower repeats nothing if this record is bad, but overtakes it if it is good. So it does not suit an erratic
+   * sink.
+   */
   prefersFollowers(reliability: Reliability): boolean {
     return reliability !== "erratic" && this.#failedWitnesses < this.roundSize;
   }

@@ -57,7 +57,10 @@ export class Watchdog {
     this.#hurriedBy = Infinity;
   }
 
-  /** Rejects if `call` fails or takes too long. An aborted call has failed even if it returns, as it may have cut its work short. */
+  /**
+   * Rejects if `call` fails or takes too long. An aborted call has failed even if it returns, as it may have cut its
+   * work short.
+   */
   async run(call: (signal: AbortSignal) => unknown): Promise<void> {
     const [clock, aborting] = [this.#clock, new AbortController()];
     const startedAt = clock.now();

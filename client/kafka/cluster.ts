@@ -19,7 +19,9 @@ const ASSIGN_PARTITIONS = -175;
 /** The times that stand for the two ends of a log. */
 const LOG_ENDS = { oldest: -2, latest: -1 };
 
-/** The source has buffers of its own, and a pause discards the library's. So those are kept small, and quick to refill. */
+/**
+ * The source has buffers of its own, and a pause discards the library's. So those are kept small, and quick to refill.
+ */
 const DEFAULT_CONFIG = { "queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100 };
 
 export interface Rebalance {

@@ -38,7 +38,10 @@ export class Partition {
     [this.#done, this.#taken, this.fetched] = [offset, offset, offset];
   }
 
-  /** The offset to commit. With nothing left to handle, it passes over what holds no record, such as transaction markers. */
+  /**
+   * The offset to commit. With nothing left to handle, it passes over what holds no record, such as transaction
+   * markers.
+   */
   get done(): number {
     return this.#done === this.#taken && this.#buffer.length === 0 ? this.fetched : this.#done;
   }

@@ -29,7 +29,9 @@ export function watchSessions(clock: SteadyClock, usualClaimMs: number): (roster
   };
 }
 
-/** The shards that are not finished, and whose parents all are. An open shard is never finished, whatever its item says. */
+/**
+ * The shards that are not finished, and whose parents all are. An open shard is never finished, whatever its item says.
+ */
 export function readyShards(listed: KinesisShard[], { shards }: Roster): KinesisShard[] {
   const unfinished = new Set(
     listed.filter(({ id, isOpen }) => isOpen || !shards.get(id)?.isFinished).map(({ id }) => id),

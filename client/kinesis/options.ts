@@ -30,7 +30,9 @@ export interface KinesisSourceOptions {
   onGap?: "fail" | "skip";
   /** How long a dead worker's shards stay unread. 20 s by default. */
   claimMs?: number;
-  /** A crash repeats at most so much of the stream, beyond the batch in hand. 5 s by default. 0 checkpoints every batch. */
+  /**
+   * A crash repeats at most so much of the stream, beyond the batch in hand. 5 s by default. 0 checkpoints every batch.
+   */
   checkpointIntervalMs?: number;
   /** The longest time between polls of a quiet shard. 3 s by default. 0 polls it for every batch. */
   idlePollMs?: number;

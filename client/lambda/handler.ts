@@ -3,7 +3,9 @@ import { type LambdaHandlerOptions, resolveOptions } from "./options.ts";
 
 export type KinesisHandler = (event: KinesisEvent, context: LambdaContext) => Promise<BatchResponse>;
 
-/** For a Kinesis event source mapping. The handler keeps to the group's limits, and hands back what it had no time for. */
+/**
+ * For a Kinesis event source mapping. The handler keeps to the group's limits, and hands back what it had no time for.
+ */
 export function lambdaHandler(options: LambdaHandlerOptions): KinesisHandler {
   const resolved = resolveOptions(options);
   // Its libraries are loaded only by programs that use it.

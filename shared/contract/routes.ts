@@ -1,4 +1,5 @@
-// Every route, once. The app serves these, the OpenAPI document describes them, and the construct deploys and grants them.
+// Every route, once. The app serves these, the OpenAPI document describes them, and the construct deploys and grants
+// them.
 
 export type Role = "consumer" | "viewer" | "admin";
 

@@ -1,6 +1,9 @@
 // How a worker obeys `startInMs`.
 
-/** Timers and answers jitter. A slot this share of an interval too soon is still taken, or a whole interval would be lost. */
+/**
+ * Timers and answers jitter. A slot this share of an interval too soon is still taken, or a whole interval would be
+ * lost.
+ */
 const EARLY_SHARE = 0.1;
 
 /** When to begin a batch that is due at `dueAt`, given that there is a slot at `slotAt` and one each interval. */

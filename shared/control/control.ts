@@ -59,7 +59,9 @@ function adopt(
   return { estimator: name, state, stateVersion, rate: nextRate, turn: last.turn, reach: last.reach };
 }
 
-/** A new worker's control, from what was learned of a peer. It knows nothing if the estimator cannot use that, or fails. */
+/**
+ * A new worker's control, from what was learned of a peer. It knows nothing if the estimator cannot use that, or fails.
+ */
 export function startControl(
   peer: Learned,
   { policy, estimators, intervalMs }: { policy: Policy; estimators: Estimators; intervalMs: number },

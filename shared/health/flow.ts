@@ -69,7 +69,9 @@ function recentFlow({ points, minutes, detail, lagMs = 0 }: WorkerView) {
   };
 }
 
-/** A worker that is too new to show a trend reads just what arrives, if it is caught up. Undefined if all are that new. */
+/**
+ * A worker that is too new to show a trend reads just what arrives, if it is caught up. Undefined if all are that new.
+ */
 export function totalArrivalRate(workers: readonly WorkerView[]): number | undefined {
   const flows = workers.map(recentFlow);
   const rates = workers.map((worker, index) =>

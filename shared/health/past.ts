@@ -39,7 +39,9 @@ export function compactMinutes(minutes: readonly Minute[]): Minute[] {
   return [...old, ...minutes.slice(-KEPT_MINUTES)];
 }
 
-/** Adds a worker's latest minutes to those that it has archived. Joining the same ones twice, or late, changes nothing. */
+/**
+ * Adds a worker's latest minutes to those that it has archived. Joining the same ones twice, or late, changes nothing.
+ */
 export function joinMinutes(archived: readonly Minute[], latest: readonly Minute[]): Minute[] {
   const archivedUntil = archived.at(-1)?.at ?? 0;
   const newer = latest.filter(({ at }) => at > archivedUntil);

@@ -52,8 +52,8 @@ const withoutMarkers = (lagRecords: number | undefined, shardCount: number) =>
   lagRecords && Math.max(0, lagRecords - Math.max(1, shardCount));
 
 /**
- * `startedAt` is when the group first reported. Where lag is a count, its time is lag ÷ read rate, but `lagMs` never grows
- * faster than the clock: a burst after a trickle is seconds old, not hours.
+ * `startedAt` is when the group first reported. Where lag is a count, its time is lag ÷ read rate, but `lagMs` never
+ * grows faster than the clock: a burst after a trickle is seconds old, not hours.
  */
 export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedWorker, startedAt: number): Point[] {
   let movedAt = Math.min(batchAt || startedAt, minutes[0]?.at ?? Infinity);

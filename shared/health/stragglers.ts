@@ -30,8 +30,8 @@ export interface Straggler {
 }
 
 /**
- * A falling age is progress too: Kinesis returns empty pages while a reader crosses a quiet stretch. Where only its lag is
- * known, a shard is still only while that grows with every report.
+ * A falling age is progress too: Kinesis returns empty pages while a reader crosses a quiet stretch. Where only its lag
+ * is known, a shard is still only while that grows with every report.
  */
 function hasMoved(
   last: Straggler,

@@ -57,7 +57,9 @@ export interface Trend {
   low: number;
 }
 
-/** Splits the readings into thirds. There is a trend only if the lowest reading of each third keeps rising, or falling. */
+/**
+ * Splits the readings into thirds. There is a trend only if the lowest reading of each third keeps rising, or falling.
+ */
 export function findTrend(readings: readonly TimedValue[]): Trend | undefined {
   const [first, second, third] = [0, 1, 2].map((part): TimedValue | undefined => {
     const some = readings.slice(

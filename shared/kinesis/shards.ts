@@ -17,7 +17,10 @@ export interface PartialListing {
   nextToken?: string;
 }
 
-/** Every shard within retention, open or closed. If it is aborted, another call with the same `listing` goes on from there. */
+/**
+ * Every shard within retention, open or closed. If it is aborted, another call with the same `listing` goes on from
+ * there.
+ */
 export async function listShards(
   client: KinesisClient,
   stream: StreamAddress,

@@ -52,7 +52,9 @@ async function moveWorker(table: Table, ref: WorkerRef, group: Group, items: Ite
   await Promise.all(items.filter((item) => item !== own).map((item) => deleteUnchanged(table, item)));
 }
 
-/** Stores the memory, and only then deletes the workers that went into it. Does nothing if another run got there first. */
+/**
+ * Stores the memory, and only then deletes the workers that went into it. Does nothing if another run got there first.
+ */
 export async function storeFold(
   table: Table,
   ref: GroupRef,

@@ -36,7 +36,10 @@ export const ownerName = ({ sk }: Key): string | undefined =>
 export const departedPartition = (ref: GroupRef, firstReportAt: number): string =>
   `departed#${groupName(ref)}#${firstReportAt}`;
 
-/** `historyId` is the random id in the worker's item. `first` is the number of batches that the worker had reported before this chunk. */
+/**
+ * `historyId` is the random id in the worker's item. `first` is the number of batches that the worker had reported
+ * before this chunk.
+ */
 export const historyKey = (ref: WorkerRef, historyId: string, first: number): Key => ({
   pk: `history#${groupName(ref)}#${historyId}#${ref.worker}`,
   sk: String(first).padStart(16, "0"),

@@ -8,7 +8,7 @@ import { MINUTE_MS } from "../../shared/time.ts";
 import { FAULTS, HEALTHY } from "./findings/faults.ts";
 import { runWith } from "./findings/world.ts";
 
-const FIRST_UNTUNED_SEED = 8_000_000;
+const FIRST_UNTUNED_SEED = 9_000_000;
 /** There are this many healthy runs of each kind for each run of a fault. */
 const HEALTHY_FACTOR = 4;
 
@@ -64,7 +64,7 @@ function listMistakes(runs) {
 }
 
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
-  const [runs = 8, firstSeed] = process.argv.slice(2).map(Number);
+  const [runs = 30, firstSeed] = process.argv.slice(2).map(Number);
   const { faulty, healthy } = measureFindings(runs, firstSeed);
   const mean = (some, value) => `${((100 * sumBy(some, (run) => Number(value(run)))) / some.length).toFixed(1)}%`;
   const head = [

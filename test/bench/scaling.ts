@@ -1,4 +1,5 @@
-// Scaling on the workers needed beside scaling on lag, over simulated days: `npm run bench:scaling -- [DAYS] [FIRST SEED]`.
+// Scaling on the workers needed beside scaling on lag, over simulated days: `npm run bench:scaling -- [DAYS] [FIRST
+// SEED]`.
 import Table from "cli-table3";
 import { sumBy } from "../../shared/numbers.ts";
 import { MINUTE_MS, SECOND_MS } from "../../shared/time.ts";

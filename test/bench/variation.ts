@@ -4,7 +4,9 @@ import { clamp } from "../../shared/numbers.ts";
 import { mean, measure, ratios } from "../shared/control/comparison.ts";
 import { randomScenarios, stories } from "../shared/control/scenarios.ts";
 
-/** Losing 1% of the throughput is as bad as being this many percent later: about the rate at which headroom trades them. */
+/**
+ * Losing 1% of the throughput is as bad as being this many percent later: about the rate at which headroom trades them.
+ */
 const THROUGHPUT_WEIGHT = 12;
 /** In the means, a scenario counts for at most a twofold change. The few that turn on luck would drown out the rest. */
 const MAX_LOG_RATIO = Math.LN2;

@@ -1,4 +1,5 @@
-// What real Kinesis does and kinesalite does not: quotas, paging, expiry, lag, quiet time and retention, all on a given clock.
+// What real Kinesis does and kinesalite does not: quotas, paging, expiry, lag, quiet time and retention, all on a given
+// clock.
 import { sumBy } from "../../shared/numbers.ts";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
 

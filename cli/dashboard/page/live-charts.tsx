@@ -5,7 +5,10 @@ import { duration } from "../parts/format.ts";
 import { Badge } from "../parts/layout.tsx";
 import { MISSED_BATCHES } from "../parts/points.ts";
 
-/** Charts that end now. After a silence, their time axis runs on past the last point, or a stopped group would look healthy. */
+/**
+ * Charts that end now. After a silence, their time axis runs on past the last point, or a stopped group would look
+ * healthy.
+ */
 export function LiveCharts({ now, ...charts }: ComponentProps<typeof Charts> & { now: number }) {
   const { points, lagPoints = [] } = charts;
   const first = points[0] ?? lagPoints[0];

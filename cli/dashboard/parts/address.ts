@@ -1,4 +1,5 @@
-// What the reader has chosen is kept in the address, as in `#/orders/billing?range=6h`, so that a link shows the same view.
+// What the reader has chosen is kept in the address, as in `#/orders/billing?range=6h`, so that a link shows the same
+// view.
 import { useEffect, useState } from "preact/hooks";
 
 /** Undefined or empty removes a choice. */

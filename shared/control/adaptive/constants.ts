@@ -87,7 +87,10 @@ export const CHOSEN = {
   rareFailedShare: 0.02,
 
   // The cost curve.
-  /** A fixed time over the interval stops all reading, so this share of the excess stays in doubt until it is seen again. */
+  /**
+   * A fixed time over the interval stops all reading, so this share of the excess stays in doubt until it is seen
+   * again.
+   */
   overrunNoise: 0.2,
   /** One fast batch may be a miscount, so it makes the worker seem at most this many times faster. */
   maxSpeedUp: 2,
@@ -97,11 +100,15 @@ export const CHOSEN = {
   credibleOverread: 2,
   /** Records must take some of a batch's time, or capacity would be infinite. */
   maxFixedShare: 0.98,
-  /** A batch becomes the typical one from this share of the typical load or of the interval: it is more than half full. */
+  /**
+   * A batch becomes the typical one from this share of the typical load or of the interval: it is more than half full.
+   */
   typicalShare: 0.6,
   /** A jump must differ from the typical load by this factor for its size to explain it. Usual batches vary by less. */
   otherSize: 1.15,
-  /** A batch that is still slow at this share of the typical load is hardly explained by a worker that goes on slowing. */
+  /**
+   * A batch that is still slow at this share of the typical load is hardly explained by a worker that goes on slowing.
+   */
   deepCutShare: 0.25,
   /** The bend starts at this share of the typical load: about one such step of growth below it. */
   kneeShare: 0.83,
@@ -181,17 +188,20 @@ export const CHOSEN = {
   sureOdds: 3,
   /** Evidence is not piled up beyond this, so that a few batches can overturn it. */
   maxOdds: 6,
-  /** Even shares would starve the hot shard of a worker that pools, so high odds wear off: one trial in 20 batches. */
+  /** Either mistake starves some shard, so certainty wears off: one trial in 20 batches. */
   oddsDecay: 0.15,
   /**
    * Each trial counts this much towards pooled shards, so that trials end even if they show nothing. That is the safe
-   * mistake: shares that follow lag keep testing it, where even shares would not.
+   * mistake, since testing it again takes no cut batch.
    */
   trialOdds: 0.5,
   /** A change of skew by this factor stands out from noise. A trial may overrun by as much. */
   trialSkew: 1.2,
-  /** Even shares are tried from this skew, if what is waiting would fill this share of them. */
-  evenTrial: { skew: 1.5, filledShare: 0.8 },
+  /**
+   * Even shares are tried from this skew, if what is waiting would fill this share of them. Before the noise rests on so
+   * many batches, the cost is too uncertain to read the result by.
+   */
+  evenTrial: { skew: 1.5, filledShare: 0.8, afterBatches: 10 },
   /** A worker that seems to pool its shards gets at least this share of a full batch in a trial. */
   minTrialShare: 0.25,
   /** Tasks whose speeds differ by less than this factor count as alike, so that shares do not chase noise. */

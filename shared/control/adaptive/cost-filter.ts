@@ -82,7 +82,10 @@ export const firstFilter = (
   fixedMs = TUNED.firstFixedShare * first.ms,
 ): CostFilter => startFilter(first, fixedMs, TUNED.firstFixedError * first.ms, noise, 0);
 
-/** Advances the filter by one batch, in which the fixed time and the time per record may each wander by the share `drift`. */
+/**
+ * Advances the filter by one batch, in which the fixed time and the time per record may each wander by the share
+ * `drift`.
+ */
 export function predict(filter: CostFilter, drift: number, intervalMs: number): CostFilter {
   const { fixedMs, typicalMs } = costCurve(filter);
   const fixedNoiseMs = TUNED.fixedNoise * typicalMs + CHOSEN.overrunNoise * Math.max(0, fixedMs - intervalMs);

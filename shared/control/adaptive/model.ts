@@ -70,7 +70,10 @@ export function modelFromCost(cost: LearnedCost, load: number, intervalMs: numbe
   return { imm: startImm(filter, intervalMs), noise, tasks, pauses: NO_PAUSES };
 }
 
-/** Decides what the last batch's jump was. Unless the batch after it clearly fits the changed curve better, it was a pause. */
+/**
+ * Decides what the last batch's jump was. Unless the batch after it clearly fits the changed curve better, it was a
+ * pause.
+ */
 function resolveJump(model: Model, batch: Measurement): Model {
   const { imm, noise, tasks, pauses, jump } = model;
   if (!jump) return model;

@@ -48,7 +48,7 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
   const arrivals = last.arrivals ? updateArrivals(last.arrivals, progress) : firstArrivals(progress);
   if (!provesLimit(report, load, granted)) return { state: { ceiling, queue, failures, model, arrivals }, cost };
 
-  const tasks = planTrial(model.tasks, report, progress.fullLoad);
+  const tasks = planTrial(model, report, progress.fullLoad);
   const planned = buildUpDoubt({ ...model, tasks }, cost, report);
   const state = { ceiling, queue, failures, model: planned, arrivals };
   // A batch that waited in a queue was read before the limit was cut to drain that queue.

@@ -4,6 +4,7 @@ import type { Report, Shard } from "../../contract/report.ts";
 import { maxBy, sumBy } from "../../numbers.ts";
 import { expectWaiting, shardWeights } from "../split.ts";
 import { CHOSEN } from "./constants.ts";
+import type { Model } from "./model.ts";
 import { hasTaskPerShard, measureSkew, shardSlowdowns, type Tasks, type Trial } from "./tasks.ts";
 
 /** A split by lag, if that would skew the batch more than usual. It is cut to a size that is safe for either kind. */
@@ -26,9 +27,9 @@ function suitsEvenTrial(report: Report): boolean {
   return filled >= CHOSEN.evenTrial.filledShare * records;
 }
 
-export function planTrial(tasks: Tasks, report: Report, fullLoad: number): Tasks {
+export function planTrial({ tasks, noise }: Model, report: Report, fullLoad: number): Tasks {
   if (!report.shards.some((shard) => shard.records)) return tasks;
-  const mayBeEven = !hasTaskPerShard(tasks) && suitsEvenTrial(report);
+  const mayBeEven = !hasTaskPerShard(tasks) && noise.batches >= CHOSEN.evenTrial.afterBatches && suitsEvenTrial(report);
   // If the hot shard has a task of its own, the others are waiting for nothing. So certainty that it has not wears off.
   const odds = tasks.odds + (mayBeEven && tasks.odds <= -CHOSEN.sureOdds ? CHOSEN.oddsDecay : 0);
   const isInDoubt = Math.abs(odds) < CHOSEN.sureOdds;

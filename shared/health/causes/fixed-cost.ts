@@ -29,8 +29,8 @@ function fixedMsFromMinutes({ minutes, recent, intervalMs }: WorkerView): number
 }
 
 /**
- * The same, by a line through two minutes of a worker whose batches go on overrunning though they are being cut. The first
- * such minute is left out, since the worker may have slowed in the middle of it.
+ * The same, by a line through two minutes of a worker whose batches go on overrunning though they are being cut. The
+ * first such minute is left out, since the worker may have slowed in the middle of it.
  */
 function fixedMsFromOverruns({ minutes, intervalMs }: WorkerView): number {
   const timed = minutes.filter(({ records }) => records > 0);

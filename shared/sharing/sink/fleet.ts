@@ -27,7 +27,9 @@ export interface Fleet {
 
 /** A round does not wait for this share of the workers, which may have crashed. */
 const UNAWAITED_SHARE = 0.2;
-/** Nor does it wait for any that are this many batches behind the first. A batch in a collapse can take nearly as long. */
+/**
+ * Nor does it wait for any that are this many batches behind the first. A batch in a collapse can take nearly as long.
+ */
 const MAX_BATCHES_BEHIND = 90;
 
 const LOCKSTEP = 0.9;

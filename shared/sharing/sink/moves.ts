@@ -90,8 +90,8 @@ export function climb(last: Plan, fleet: Fleet, good: Level): Plan {
 }
 
 /**
- * Ends a climb at `cap`. A sink that refuses batches, and yet stored much more when they first failed, refuses them because they
- * collide. Then taking turns is tried, once.
+ * Ends a climb at `cap`. A sink that refuses batches, and yet stored much more when they first failed, refuses them
+ * because they collide. Then taking turns is tried, once.
  */
 export function settle(plan: Plan, fleet: Fleet, good: Level, cap: number): Plan {
   const { unstaggered, ceiling } = plan;

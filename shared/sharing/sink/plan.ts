@@ -30,7 +30,9 @@ export interface Plan {
   ceiling?: { cap: number; harm: Harm; bestSpeed: number };
   /** How many batches in flight the sink is known to bear. That stays true when the sink slows down or recovers. */
   concurrency?: number;
-  /** How many more intervals must be spent in cruises before the ceiling and the concurrency are put to the test again. */
+  /**
+   * How many more intervals must be spent in cruises before the ceiling and the concurrency are put to the test again.
+   */
   wait?: number;
   /** The load under which batches first failed, before any cut for that. It is kept until a cruise has lasted. */
   firstFailing?: Load;

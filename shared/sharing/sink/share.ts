@@ -60,7 +60,10 @@ function shareOfCap(cap: number, { member, applicant, entries, intervalMs }: Sin
   return Math.max(Number(rate.toPrecision(5)), 1000 / intervalMs);
 }
 
-/** The rate for the worker's next batch, which is its share unless it brakes or workers take turns. `now` is its last report's time. */
+/**
+ * The rate for the worker's next batch, which is its share unless it brakes or workers take turns. `now` is its last
+ * report's time.
+ */
 export function nextBatchRate(share: number, member: Member | undefined, now: number, intervalMs: number): number {
   if (!member?.seat) return share;
   const { stagger, mostInFlight } = member.seat;

@@ -61,7 +61,10 @@ export async function play({ group, clock }, groups) {
   }
 }
 
-/** Each 10 s for `minutes`, every worker sends `reportAt(worker, elapsedMinutes)`. A worker's number is also its shard's. */
+/**
+ * Each 10 s for `minutes`, every worker sends `reportAt(worker, elapsedMinutes)`. A worker's number is also its
+ * shard's.
+ */
 export async function reportEvery10s({ group, clock }, workers, minutes, reportAt) {
   for (let step = 1; step <= 6 * minutes; step++) {
     clock.advance(10_000);

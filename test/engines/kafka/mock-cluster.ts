@@ -1,5 +1,5 @@
-// librdkafka's mock cluster, which speaks Kafka's protocol on loopback. A topic is made when a producer names it, with four
-// partitions, and each partition keeps its newest 5 MiB.
+// librdkafka's mock cluster, which speaks Kafka's protocol on loopback. A topic is made when a producer names it, with
+// four partitions, and each partition keeps its newest 5 MiB.
 import { promisify } from "node:util";
 import kafka from "@confluentinc/kafka-javascript";
 
