@@ -1,7 +1,7 @@
 // Whether a round is harming the sink: by slowing batches more than its extra records are worth, or by failing them.
 import { SINK } from "./constants.ts";
 import type { Fleet } from "./fleet.ts";
-import { excessFailures, failedShare, type Load, speed } from "./load.ts";
+import { excessFailures, type Load, speed } from "./load.ts";
 import type { Harm, Level, Plan } from "./plan.ts";
 
 /** The share of the workers that must have been heard for each verdict. A collapse is plain, and cannot wait. */
@@ -26,7 +26,8 @@ function allowedSlowdown({ phase, batches }: Plan, fleet: Fleet, good: Level): n
 
 /** Whether failures under `cap` must be by chance, given the load under which they were first seen. */
 export function isChance(firstFailing: Load, { workers, isStarving }: Fleet, cap: number): boolean {
-  const mayCollide = workers > 1 && (isStarving || failedShare(firstFailing) >= SINK.heavyFailures);
+  const wereHeavy = excessFailures(firstFailing, SINK.heavyFailures) > SINK.spared;
+  const mayCollide = workers > 1 && (isStarving || wereHeavy);
   return cap < SINK.chanceShare[mayCollide ? "ifColliding" : "usually"] * firstFailing.stored;
 }
 
