@@ -7,7 +7,7 @@ import { randomFleet } from "../shared/sharing/sink/sinks.ts";
 
 const [fleets = 84, maxWorkers = 40] = process.argv.slice(2).map(Number);
 /** The constants were set, and the tests run, on lower seeds. */
-const FIRST_SEED = 84_000;
+const FIRST_SEED = 126_000;
 
 const CONTENDERS = {
   "the learned cap, with workers that keep to their slots": { givesSlots: true },

@@ -24,10 +24,11 @@ function allowedSlowdown({ phase, batches }: Plan, fleet: Fleet, good: Level): n
   return Math.min(plain, SINK.noise * growth ** SINK.price);
 }
 
+export const failsHeavily = (load: Load): boolean => excessFailures(load, SINK.heavyFailures) > SINK.spared;
+
 /** Whether failures under `cap` must be by chance, given the load under which they were first seen. */
 export function isChance(firstFailing: Load, { workers, isStarving }: Fleet, cap: number): boolean {
-  const wereHeavy = excessFailures(firstFailing, SINK.heavyFailures) > SINK.spared;
-  const mayCollide = workers > 1 && (isStarving || wereHeavy);
+  const mayCollide = workers > 1 && (isStarving || failsHeavily(firstFailing));
   return cap < SINK.chanceShare[mayCollide ? "ifColliding" : "usually"] * firstFailing.stored;
 }
 

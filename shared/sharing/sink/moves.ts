@@ -70,7 +70,9 @@ export function climb(last: Plan, fleet: Fleet, good: Level): Plan {
   const { ceiling, stride = 1 } = plan;
   const room = (ceiling?.cap ?? Infinity) / good.cap;
   if (ceiling && room < SINK[ceiling.harm].gap) {
-    return settle(plan, fleet, good, ceiling.cap / SINK[ceiling.harm].margin);
+    // A cap that has not been tried is safe only against slowness, where workers brake.
+    const highest = ceiling.harm === "slow" ? Infinity : good.cap;
+    return settle(plan, fleet, good, Math.min(highest, ceiling.cap / SINK[ceiling.harm].margin));
   }
   const flightRoom = roomInFlight(plan, fleet, good.load);
   if (flightRoom < 1 + SINK.minStep) return settle(plan, fleet, good, good.cap * Math.min(1, flightRoom));

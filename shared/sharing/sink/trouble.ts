@@ -3,6 +3,7 @@
 import { clamp } from "../../numbers.ts";
 import { SINK } from "./constants.ts";
 import type { Fleet } from "./fleet.ts";
+import { failsHeavily } from "./harm.ts";
 import { excessFailures, failedShare, type Load, speed } from "./load.ts";
 import { climb, drain, lift, liftForChance, MIN_BATCHES } from "./moves.ts";
 import type { Harm, Level, Plan } from "./plan.ts";
@@ -38,6 +39,12 @@ function lostShare({ phase }: Plan, { cap, load }: Level, harm: Harm): number {
   return phase === "cruise" || load.tries >= TELLING.tries ? excessFailures(load) / load.tries : 0;
 }
 
+/** Failures that have become far heavier are new trouble, as when a quota is lowered, and are judged afresh. */
+function firstFailing({ firstFailing: first }: Plan, load: Load): Load {
+  const isNewTrouble = !first || (failsHeavily(load) && failedShare(load) > 2 * failedShare(first));
+  return isNewTrouble ? load : first;
+}
+
 /** Remembers the harmful cap as the ceiling, and backs off. */
 export function afterHarm(last: Plan, fleet: Fleet, level: Level, good: Level, harm: Harm): Plan {
   const { mildLoss, maxLoss, wait } = SINK[harm];
@@ -48,7 +55,7 @@ export function afterHarm(last: Plan, fleet: Fleet, level: Level, good: Level, h
   const plan = {
     ...last,
     ceiling: { cap, harm, bestSpeed },
-    firstFailing: last.firstFailing ?? (harm === "failing" ? level.load : undefined),
+    firstFailing: harm === "failing" ? firstFailing(last, level.load) : last.firstFailing,
     step: SINK.maxStep,
     wait: Math.max(isLeap ? Math.min(wait, SINK.fallen.wait) : wait, Math.ceil(SINK.fleetWait / fleet.workers)),
   };
