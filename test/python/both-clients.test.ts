@@ -102,6 +102,13 @@ describe.each([
     expect(door.requests.at(-1)).toMatchObject({ cursor: expect.any(String), shards: { b: { lagRecords: 0 } } });
   });
 
+  test("says in its first request, and in no other, that it has started", async () => {
+    const { url, door } = await startDoor();
+    startWorker(url);
+    await until(() => door.requests.length >= 4);
+    expect(door.requests.slice(0, 4).map(({ started = false }) => started)).toEqual([true, false, false, false]);
+  });
+
   test("reads nothing while its group is paused, and goes on afterwards", async () => {
     const { url, door, group } = await startDoor({ paused: true });
     const worker = startWorker(url);
