@@ -62,8 +62,8 @@ export function firstModel(report: Report, tasks = firstTasks(report)): Model {
   return { imm: startImm(firstFilter(batch, noise.deviation), batch.intervalMs), noise, tasks, pauses: NO_PAUSES };
 }
 
-/** A model that starts from a cost learned elsewhere, as if a batch of `load` had just borne it out. */
-export function modelFromCost(cost: LearnedCost, load: number, intervalMs: number, tasks: Tasks): Model {
+/** A model that starts from a cost that trickles have shown, as if a batch of `load` had just borne it out. */
+function modelFromCost(cost: LearnedCost, load: number, intervalMs: number, tasks: Tasks): Model {
   const noise = firstNoise();
   const batch = { load, ms: cost.fixedMs + cost.perRecordMs * load, intervalMs };
   const filter = firstFilter(batch, noise.deviation, cost.fixedMs);

@@ -7,7 +7,7 @@ import { MINUTE_MS } from "../../time.ts";
 import { findShardUnreadSince, oldestUnreadTime, streamRetentionMs } from "../ages.ts";
 import { timeToCatchUpMs, totalArrivalRate } from "../flow.ts";
 import { KEPT_MINUTES } from "../past.ts";
-import type { Point } from "../points.ts";
+import { maxKnown, type Point } from "../points.ts";
 import { detectFirst, quote, type Rule, troubleSince, troubleStart, who } from "../rule.ts";
 import { findRise, findTrend, lagReadings, lastingSince, pointsWith, type Trend } from "../trends.ts";
 import type { Scope, View, WorkerView } from "../view.ts";
@@ -41,10 +41,7 @@ const USUAL_WAIT_BATCHES = 3;
  */
 export function lagThresholdMs({ alarms }: Policy, { intervalMs, points }: Scope): number {
   const recent = points.filter((point) => point.batchMs).slice(-LAG_HIGH_FOR_MS / MINUTE_MS);
-  const batchMs = Math.max(
-    0,
-    maxBy(recent, (point) => point.batchMs ?? 0),
-  );
+  const batchMs = maxKnown(recent, (point) => point.batchMs) ?? 0;
   return Math.max(alarms.lagMs, intervalMs + USUAL_WAIT_BATCHES * Math.min(intervalMs, batchMs));
 }
 
