@@ -42,6 +42,7 @@ export type GroupClient = ReturnType<Client["group"]>;
 export function createClient({
   url = process.env.HEADGATE_URL,
   timeoutMs = TIMEOUT_MS,
+  clock,
   ...signing
 }: ClientOptions = {}) {
   if (!url) throw new TypeError("Headgate's URL is missing. Set HEADGATE_URL, or give a url.");
@@ -50,10 +51,13 @@ export function createClient({
 
   const call = async <Answer = void>(method: string, path: string, body?: object): Promise<Answer> => {
     const content = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
-    const { status, text } = await withDeadline(timeoutMs, async (signal) => {
+    const exchange = async (signal: AbortSignal) => {
       const response = await send(path, { method, ...content, signal });
       return { status: response.status, text: await response.text() };
-    }).catch((error) => Promise.reject(noAnswerError(url, error)));
+    };
+    const { status, text } = await withDeadline(timeoutMs, exchange, clock).catch((error) =>
+      Promise.reject(noAnswerError(url, error)),
+    );
     const answer = parseJson(text);
     if (status === 204 || (status < 300 && answer)) return answer;
     throw answerError(`${method} ${path}`, status, text);

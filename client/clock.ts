@@ -1,23 +1,5 @@
-// Time and waiting: the clock, wake-ups between loops, back-off and deadlines.
-
-/** The client's only source of time, so that a test can replace it. */
-export interface Clock {
-  /** Epoch milliseconds. */
-  now(): number;
-  /** Calls `wake` once, after `ms`. Returns a function that cancels the timer. */
-  setTimer(wake: () => void, ms: number): () => void;
-}
-
-/** Node fires a longer timer at once. Callers check the time when they wake, so an early wake-up is harmless. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export const systemClock: Clock = {
-  now: () => Date.now(),
-  setTimer(wake, ms) {
-    const timer = setTimeout(wake, Math.min(Math.ceil(ms), LONGEST_TIMER_MS));
-    return () => clearTimeout(timer);
-  },
-};
+// Time and waiting: a clock that never steps back, wake-ups between loops, back-off and deadlines.
+import { type Clock, type Draw, systemClock } from "../shared/clock.ts";
 
 /** A clock whose `now` never steps back, so that it can measure and schedule. */
 export interface SteadyClock extends Clock {
@@ -91,8 +73,8 @@ export class Bell {
 }
 
 /** Doubles with each failure in a row, up to `mostMs`. The jitter keeps a fleet from retrying in step. */
-export const backoffMs = (failures: number, firstMs: number, mostMs: number): number =>
-  Math.min(mostMs, firstMs * 2 ** (failures - 1)) * (1 + Math.random() / 2);
+export const backoffMs = (random: Draw, failures: number, firstMs: number, mostMs: number): number =>
+  Math.min(mostMs, firstMs * 2 ** (failures - 1)) * (1 + random() / 2);
 
 const DEADLINE_STEPS = 10;
 
@@ -103,15 +85,18 @@ const DEADLINE_STEPS = 10;
 export async function withDeadline<Answer>(
   ms: number,
   call: (signal: AbortSignal) => Promise<Answer>,
+  clock: Clock = systemClock,
 ): Promise<Answer> {
   const deadline = new AbortController();
-  let stepsLeft = DEADLINE_STEPS;
-  const timer = setInterval(() => {
-    if (--stepsLeft === 0) deadline.abort(new DOMException(`The deadline of ${ms} ms passed`, "TimeoutError"));
-  }, ms / DEADLINE_STEPS);
+  let cancel = () => {};
+  function wait(steps: number): void {
+    if (steps > 0) cancel = clock.setTimer(() => wait(steps - 1), ms / DEADLINE_STEPS);
+    else deadline.abort(new DOMException(`The deadline of ${ms} ms passed`, "TimeoutError"));
+  }
+  wait(DEADLINE_STEPS);
   try {
     return await call(deadline.signal);
   } finally {
-    clearInterval(timer);
+    cancel();
   }
 }

@@ -77,7 +77,7 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
   const listShards = () =>
     (source.shards?.() ?? []).map((shard) => ({ ...shard, failing: dispatcher.retries.failing(shard.id) }));
   const link: Link = new Link(options, listShards);
-  const { ref, clock, emit } = link;
+  const { ref, clock, random, emit } = link;
   const collections = observeGarbageCollection();
   const dispatcher: Dispatcher<Item> = new Dispatcher(options, {
     clock,
@@ -96,13 +96,15 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
   const loop: Loop<Item> = { link, dispatcher, queue: [], retriedRecords: 0, bell: new Bell(clock, signal), signal };
   link.onLimits = loop.bell.ring;
 
-  collections.start();
+  // Collections are timed by the host's clock, and mean nothing beside the times of another.
+  if (!options.clock) collections.start();
   const stopListening = onStopSignal(options.signal, stop);
   let opened: Source<Item> | undefined;
   try {
     await source.open?.({
       ...ref,
       clock,
+      random,
       emit,
       signal,
       shardsChanged: link.checkShards,

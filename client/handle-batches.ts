@@ -1,5 +1,5 @@
 // Gives the queued batches to the handler, and in turn with them the records that have failed.
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { sleep } from "../shared/clock.ts";
 import { Bell } from "./clock.ts";
 import type { Loop } from "./read-ahead.ts";
 
@@ -58,7 +58,7 @@ export async function handleBatches<Item>(loop: Loop<Item>): Promise<void> {
     bell.ring();
     link.checkShards();
     // With a source and a handler that never wait, no report would leave and no stop signal arrive.
-    await nextTurn();
+    await sleep(clock, 0);
   }
   await finishPages();
   dispatcher.failedBatches.reportAll();

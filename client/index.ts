@@ -1,3 +1,4 @@
+export type { Clock } from "../shared/clock.ts";
 export type { Budget } from "../shared/contract/budget.ts";
 export type { History } from "../shared/contract/history.ts";
 export type { Limits, ShardLimit } from "../shared/contract/limits.ts";
@@ -5,7 +6,6 @@ export type { PolicyView, SettingsInput as Policy } from "../shared/contract/pol
 export type { ReportInput as Report } from "../shared/contract/report.ts";
 export type { Finding, GroupList, Status } from "../shared/contract/status.ts";
 export { type Client, createClient, type GroupClient } from "./api.ts";
-export type { Clock } from "./clock.ts";
 export { type ConsumeOptions, consume } from "./consume.ts";
 export { HeadgateError } from "./errors.ts";
 export { type BatchStats, type HeadgateEvent, logTrouble } from "./events.ts";

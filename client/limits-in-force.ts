@@ -1,8 +1,9 @@
 // What a worker may read now: the service's last limits while they are valid, and a fallback once they are not.
+
+import type { Clock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import { nextSlotTime } from "../shared/contract/slots.ts";
 import { toBatchLimits } from "./batch-limits.ts";
-import type { Clock } from "./clock.ts";
 import type { BatchStats, Emit } from "./events.ts";
 import { Fallback } from "./fallback.ts";
 import { requireAtLeast, type WorkerOptions } from "./options.ts";

@@ -1,9 +1,11 @@
 // Makes a worker's reports, holds them until there is news, and posts them. Once started it runs in the background, so
 // reading never waits for the service.
+
+import { type Draw, systemClock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
 import { createClient, type GroupClient } from "./api.ts";
-import { Bell, backoffMs, type SteadyClock, steadyClock, systemClock } from "./clock.ts";
+import { Bell, backoffMs, type SteadyClock, steadyClock } from "./clock.ts";
 import { HeadgateError } from "./errors.ts";
 import { type BatchStats, type Emit, guardListener, logTrouble } from "./events.ts";
 import { LimitsInForce } from "./limits-in-force.ts";
@@ -25,6 +27,7 @@ export interface LinkOptions extends WorkerOptions {
 export class Link {
   readonly ref: WorkerRef;
   readonly clock: SteadyClock;
+  readonly random: Draw;
   readonly emit: Emit;
   readonly inForce: LimitsInForce;
   onLimits = () => {};
@@ -43,6 +46,7 @@ export class Link {
 
   constructor(options: LinkOptions, shards: () => ReportedShard[] = () => []) {
     this.ref = nameWorker(options);
+    this.random = options.random ?? Math.random;
     this.emit = guardListener(options.onEvent ?? logTrouble);
     this.clock = steadyClock(options.clock ?? systemClock, (backMs) => {
       if (backMs < NOTABLE_STEP_MS) return;
@@ -111,7 +115,7 @@ export class Link {
     const { signal } = this.#closing;
     while (!signal.aborted) {
       const isRetry = this.#failures > 0;
-      if (isRetry) await this.#bell.sleepUntil(this.clock.now() + backoffMs(this.#failures, ...RETRY_MS));
+      if (isRetry) await this.#bell.sleepUntil(this.clock.now() + backoffMs(this.random, this.#failures, ...RETRY_MS));
       if (signal.aborted) return;
       if (this.clock.now() >= this.#schedule.heartbeatAt(this.limits)) this.#add(undefined);
       if (isRetry || this.#schedule.isPostDue(this.limits, this.#shards(), this.#outbox.size)) {

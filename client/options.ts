@@ -1,8 +1,8 @@
 // The options that every way of using the client shares.
-import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import type { Clock, Draw } from "../shared/clock.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
-import type { Clock } from "./clock.ts";
+import { randomId } from "../shared/digest.ts";
 import type { Emit } from "./events.ts";
 import type { SigningOptions } from "./signed-fetch.ts";
 
@@ -11,6 +11,8 @@ export interface ClientOptions extends SigningOptions {
   url?: string;
   /** The deadline of each call, 3 s by default. Calls are not retried. */
   timeoutMs?: number;
+  /** For tests and simulations: the time, in place of the host's. */
+  clock?: Clock;
 }
 
 export interface WorkerOptions extends ClientOptions {
@@ -29,10 +31,11 @@ export interface WorkerOptions extends ClientOptions {
   startRate?: number;
   /** By default, trouble is written to stderr. */
   onEvent?: Emit;
-  clock?: Clock;
+  /** For tests and simulations: the draws behind all jitter, in place of `Math.random`. */
+  random?: Draw;
 }
 
-export function nameWorker({ stream, group, worker }: WorkerOptions): WorkerRef {
+export function nameWorker({ stream, group, worker, random = Math.random }: WorkerOptions): WorkerRef {
   stream ??= process.env.HEADGATE_STREAM;
   group ??= process.env.HEADGATE_GROUP;
   if (stream === undefined || group === undefined) {
@@ -40,7 +43,7 @@ export function nameWorker({ stream, group, worker }: WorkerOptions): WorkerRef 
       "The worker cannot name its group. Give stream and group, or set HEADGATE_STREAM and HEADGATE_GROUP.",
     );
   }
-  return { stream, group, worker: worker ?? `${hostname().slice(0, 64)}-${randomBytes(4).toString("hex")}` };
+  return { stream, group, worker: worker ?? `${hostname().slice(0, 64)}-${randomId(random)}` };
 }
 
 /** Returns `value` if it is a number and at least `least`. NaN or text would make a loop spin, or wait for ever. */

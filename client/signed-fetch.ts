@@ -5,6 +5,8 @@ export interface SigningOptions {
   region?: string;
   /** By default the usual chain: the environment, a profile, the container's or instance's role. */
   credentials?: SignatureV4Init["credentials"];
+  /** Makes each request, in place of the global `fetch`. */
+  fetch?: (url: URL, request: RequestInit) => Promise<Response>;
 }
 
 export interface SignedRequest {
@@ -71,6 +73,6 @@ export function signedFetch(baseUrl: string, options: SigningOptions = {}): Sign
     url.search = url.search.replaceAll("+", "%20");
     const headers = region ? await unlessAborted(sign(region, url, request), request.signal) : request.headers;
     // Following a redirect would hand the session token to another host.
-    return fetch(url, { ...request, headers, redirect: "error" });
+    return (options.fetch ?? fetch)(url, { ...request, headers, redirect: "error" });
   };
 }

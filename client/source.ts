@@ -1,3 +1,4 @@
+import type { Draw } from "../shared/clock.ts";
 import type { ShardLimit } from "../shared/contract/limits.ts";
 import type { Shard } from "../shared/contract/report.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
@@ -36,6 +37,7 @@ export interface Page<Item> {
 
 export interface SourceContext extends WorkerRef {
   clock: SteadyClock;
+  random: Draw;
   emit: Emit;
   /** Aborts when the loop stops reading. */
   signal: AbortSignal;

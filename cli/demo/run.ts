@@ -1,5 +1,6 @@
-import { Bell, systemClock } from "../../client/clock.ts";
+import { Bell } from "../../client/clock.ts";
 import { type BatchStats, consume, type Limits, logTrouble } from "../../client/index.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { maxBy, sumBy } from "../../shared/numbers.ts";
 import { Database } from "./database.ts";
 import { type DemoServers, startDemoServers } from "./servers.ts";

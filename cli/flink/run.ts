@@ -1,4 +1,5 @@
-import { Bell, systemClock } from "../../client/clock.ts";
+import { Bell } from "../../client/clock.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { name } from "../../shared/contract/values.ts";
 import { duration } from "../../shared/format.ts";
 import { printable } from "../../shared/printable.ts";

@@ -1,8 +1,9 @@
-import { steadyClock, systemClock } from "../../client/clock.ts";
+import { steadyClock } from "../../client/clock.ts";
 import { type Connection, connect, rethrowWith } from "../../client/kinesis/connect.ts";
 import { checkMove, listStandings, moveShards, type ShardStanding } from "../../client/kinesis/moves.ts";
 import { resolveOptions } from "../../client/kinesis/options.ts";
 import { formatPosition, isAfter, type Position, type Start } from "../../client/kinesis/positions.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { EXIT, Failure, quoteInput } from "../failure.ts";
 import { parseDuration } from "../input/numbers.ts";
 import { duration, moment, table } from "../layout.ts";

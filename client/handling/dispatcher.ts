@@ -1,8 +1,9 @@
 // Gives records to the handler, commits those that are done, and reports how each call went. Its caller drives it, one
 // step at a time: `handle` for new pages, and `retry` from `retryAt` on.
+
+import type { Clock } from "../../shared/clock.ts";
 import { groupBy } from "../../shared/lists.ts";
 import { MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
-import type { Clock } from "../clock.ts";
 import type { BatchStats, Emit } from "../events.ts";
 import type { Page } from "../source.ts";
 import { FailedBatches } from "./failed-batches.ts";

@@ -2,9 +2,10 @@
 //
 // Each shard of the batch gets a lane. A try that fails is halved, first by shards and then by records, until the sink
 // takes it or one record is left, which then stands trial. Lanes that succeed end, so a bad record holds up only its own.
+
+import type { Clock } from "../../shared/clock.ts";
 import { groupBy } from "../../shared/lists.ts";
 import { minBy, sumBy } from "../../shared/numbers.ts";
-import type { Clock } from "../clock.ts";
 import type { ReportedShard } from "../outbox.ts";
 import { Lane } from "./lane.ts";
 import { SinkHistory } from "./sink-history.ts";

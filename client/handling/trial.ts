@@ -79,7 +79,7 @@ export class Trial {
     if (!isLastOfRound) return;
     // The jitter keeps rounds from falling into step with a sink that flaps.
     const { least, most } = ATTEMPTS_BEFORE_ROUND;
-    this.#nextRoundAt = this.attempts + backoffMs(++this.#failedRoundsInARow, least, most);
+    this.#nextRoundAt = this.attempts + backoffMs(Math.random, ++this.#failedRoundsInARow, least, most);
   }
 
   /** The record has failed alone. */
@@ -98,7 +98,7 @@ export class Trial {
   /** How long to wait before the next attempt. The many that doubt calls for come without growing waits. */
   waitMs({ maxAttempts, reliability }: Circumstances): number {
     const needsMany = this.#isInDoubt(reliability) && maxAttempts < Infinity && !this.isBad;
-    return backoffMs(needsMany ? 1 : this.strikes, ...BACKOFF_MS);
+    return backoffMs(Math.random, needsMany ? 1 : this.strikes, ...BACKOFF_MS);
   }
 
   needsWitness({ maxAttempts, isSinkUp, reliability, areOthersFailing }: Circumstances): boolean {

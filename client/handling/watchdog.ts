@@ -1,6 +1,8 @@
 // Runs the user's code, one call at a time, and bounds how long the worker waits for it.
+
+import type { Clock } from "../../shared/clock.ts";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
-import { Bell, type Clock } from "../clock.ts";
+import { Bell } from "../clock.ts";
 
 /** When a stop or a handover waits for a call, the call gets at least this long. A container gets 30 s as a rule. */
 const GRACE_MS = 20 * SECOND_MS;

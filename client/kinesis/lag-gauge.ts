@@ -1,5 +1,5 @@
 // What a shard's polls show: how far behind its reader is, and whether it is so quiet that it can be polled less often.
-import type { Clock } from "../clock.ts";
+import type { Clock } from "../../shared/clock.ts";
 import type { Fetched } from "./shard-cursor.ts";
 
 /** For this many intervals after its next poll was due, a shard with no lag still has none. Then lag grows with time. */

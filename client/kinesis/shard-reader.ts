@@ -172,6 +172,6 @@ export class ShardReader {
     if (error.name === "ExpiredIteratorException") return;
     const isThrottled = error.name === "ProvisionedThroughputExceededException";
     context.emit(isThrottled ? { type: "throttled", shard: this.id } : { type: "source-failed", error });
-    this.#pacing.pauseUntil(context.clock.now() + backoffMs(++this.#failures, ...RETRY_MS));
+    this.#pacing.pauseUntil(context.clock.now() + backoffMs(context.random, ++this.#failures, ...RETRY_MS));
   }
 }

@@ -1,14 +1,13 @@
-import type { Context } from "hono";
+import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { compress } from "hono/compress";
-import { HTTPException } from "hono/http-exception";
-import { timeout } from "hono/timeout";
 import { Hono } from "hono/tiny";
 import * as z from "zod";
 import { invalidField, Problem, parse } from "../../shared/contract/problem.ts";
 import { fillPath, namedRoutes, type Route, type RouteName, routes } from "../../shared/contract/routes.ts";
 import { groupBy } from "../../shared/lists.ts";
 import type { Service } from "../../shared/service/service.ts";
+import type { Operation } from "./operation.ts";
 import { problemResponse } from "./problem-response.ts";
 import { report } from "./report.ts";
 
@@ -39,9 +38,17 @@ async function readJson(c: Context): Promise<unknown> {
   }
 }
 
+let loadingOperations: Promise<typeof import("./operations.ts")> | undefined;
+
+/** Nearly every cold start is for a report, so everything else is loaded on first use. */
+async function findOperation(name: RouteName): Promise<Operation> {
+  if (name === "report") return report;
+  loadingOperations ??= import("./operations.ts");
+  return (await loadingOperations).operations[name];
+}
+
 async function answer(c: Context, service: Service, name: RouteName): Promise<Response> {
-  // Nearly every cold start is for a report, so everything else is loaded on first use.
-  const { params, query, body, run } = name === "report" ? report : (await import("./operations.ts")).operations[name];
+  const { params, query, body, run } = await findOperation(name);
   const result = await run(service, {
     params: params && parse(params, c.req.param()),
     query: parse(query ?? noQuery, c.req.query()),
@@ -53,10 +60,16 @@ async function answer(c: Context, service: Service, name: RouteName): Promise<Re
 
 function toProblem(error: Error): Problem {
   if (error instanceof Problem) return error;
-  // Only the deadline's middleware throws an HTTPException.
-  if (error instanceof HTTPException) return new Problem(503, "DynamoDB is slow to answer. Try again.");
   return new Problem(500, "Something went wrong. The log has the cause.", { cause: error });
 }
+
+const keepDeadline =
+  ({ setTimer }: Service): MiddlewareHandler =>
+  (_, next) =>
+    new Promise<void>((resolve, reject) => {
+      const giveUp = () => reject(new Problem(503, "DynamoDB is slow to answer. Try again."));
+      next().then(resolve, reject).finally(setTimer(giveUp, REPORT_DEADLINE_MS));
+    });
 
 const honoPattern = (route: Route): string => fillPath(route, (variable) => `:${variable}`);
 
@@ -65,7 +78,7 @@ export function createApp(service: Service): Hono {
   const app = new Hono();
   // Near 5,000 groups, the plain text would pass the 6 MB that Lambda can answer.
   app.get(routes.getMetrics.path, compress());
-  app.post("*", timeout(REPORT_DEADLINE_MS));
+  app.post("*", keepDeadline(service));
 
   for (const [name, route] of namedRoutes) app.on(route.method, honoPattern(route), (c) => answer(c, service, name));
   for (const [pattern, alike] of groupBy(namedRoutes, ([, route]) => honoPattern(route))) {

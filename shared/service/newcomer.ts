@@ -36,5 +36,5 @@ export async function admitWorker(
     readDepartedWorker(service.table, ref, group, service.now()),
     inheritControl(service, ref, group, intervalMs),
   ]);
-  return departed ?? { ...newWorker(), control };
+  return departed ?? { ...newWorker(service.table.newId()), control };
 }

@@ -1,4 +1,5 @@
 import type { KinesisClientConfig } from "@aws-sdk/client-kinesis";
+import { type Clock, systemClock } from "../clock.ts";
 import type { Deployment } from "../contract/deployment.ts";
 import type { Policy, Settings } from "../contract/policy.ts";
 import type { GroupRef } from "../contract/values.ts";
@@ -10,30 +11,29 @@ import { type Log, logToStdout } from "../log.ts";
 import type { Table } from "../store/table.ts";
 
 /** All that the service's operations depend on. It holds no state of any group, so instances are interchangeable. */
-export interface Service {
+export interface Service extends Clock {
   table: Table;
   deployment: Deployment;
   estimators: Estimators;
   /** Loaded on first use, which spares a cold start the Kinesis SDK. */
   catalog: () => Promise<Catalog>;
-  now: () => number;
   log: Log;
 }
 
-export interface ServiceOptions {
+export interface ServiceOptions extends Partial<Clock> {
   table: Table;
   deployment?: Partial<Deployment>;
   /** The deployer's own estimators, by the names that policies use for them. */
   estimators?: Record<string, Estimator>;
   kinesis?: { clientConfig?: KinesisClientConfig; timeoutMs?: number };
-  now?: () => number;
   log?: Log;
 }
 
 /** A report waits no longer than this for a shard list. */
 const KINESIS_TIMEOUT_MS = 700;
 
-export function createService({ table, now = Date.now, log = logToStdout, ...options }: ServiceOptions): Service {
+export function createService(options: ServiceOptions): Service {
+  const { table, now = systemClock.now, setTimer = systemClock.setTimer, log = logToStdout } = options;
   const deployment = { streams: [], groups: [], budgets: [], ...options.deployment };
   const estimators = new Map([...Object.entries(options.estimators ?? {}), ...builtInEstimators]);
   let catalog: Promise<Catalog> | undefined;
@@ -41,7 +41,7 @@ export function createService({ table, now = Date.now, log = logToStdout, ...opt
     const { createCatalog } = await import("../kinesis/catalog.ts");
     return createCatalog({ streams: deployment.streams, timeoutMs: KINESIS_TIMEOUT_MS, ...options.kinesis, now, log });
   };
-  return { table, deployment, estimators, catalog: () => (catalog ??= loadCatalog()), now, log };
+  return { table, deployment, estimators, catalog: () => (catalog ??= loadCatalog()), now, setTimer, log };
 }
 
 export const isKinesis = ({ deployment }: Service, { stream }: GroupRef): boolean =>

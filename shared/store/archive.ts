@@ -14,7 +14,7 @@ import { CHUNK_BATCHES, chunkItem } from "./history.ts";
 import { decodeItem, MAX_DATA_BYTES, newItem } from "./item.ts";
 import { type Key, minutesKey, releasesKey } from "./layout.ts";
 import { snapshotItems } from "./snapshots.ts";
-import { retryConflicts, type Table } from "./table.ts";
+import type { Table } from "./table.ts";
 import { KEPT_AFTER_LAST_REPORT_MS } from "./workers.ts";
 
 const MAX_HISTORY_MS = 400 * DAY_MS;
@@ -60,7 +60,7 @@ export async function archive(
 
   /** Adds to a stored list, on condition that it is still as it was read. */
   const extend = <Row>(key: Key, type: StoredType<Row[]>, encodeJoined: (stored: Row[]) => Buffer) =>
-    retryConflicts(async () => {
+    table.retryConflicts(async () => {
       const item = await table.get(key);
       const data = encodeJoined(decodeItem(type, item, now) ?? []);
       const outcome = await table.replace(newItem(key, data, now + LISTS_KEPT_MS), digest(data), item?.tag?.S);

@@ -4,7 +4,7 @@ import type { GroupRef } from "../contract/values.ts";
 import { storedSettings } from "./formats/settings.ts";
 import { assertReadableItem, type Item, itemKey, VERSION } from "./item.ts";
 import { DIRECTORY, GROUP_SORT_KEY, groupKey, groupPartition } from "./layout.ts";
-import { partitionQuery, retryConflicts, type Table } from "./table.ts";
+import { partitionQuery, type Table } from "./table.ts";
 
 export interface Group {
   exists: boolean;
@@ -44,7 +44,7 @@ export async function noteFirstReport(table: Table, ref: GroupRef, now: number):
 
 /** Replaces the stored settings with `change(stored)`. Changes that race are applied one after the other. */
 export function changeSettings(table: Table, ref: GroupRef, change: (stored: Settings) => Promise<Settings>) {
-  return retryConflicts(async () => {
+  return table.retryConflicts(async () => {
     const item = await table.get(groupKey(ref));
     const settings = await change(decodeGroup(item).settings);
     const written = await table.update(groupKey(ref), {

@@ -1,5 +1,4 @@
 // The only code that calls DynamoDB for the service. It handles paging, unprocessed requests, conditions and outages.
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   BatchGetItemCommand,
   BatchWriteItemCommand,
@@ -16,13 +15,16 @@ import {
   type WriteRequest,
 } from "@aws-sdk/client-dynamodb";
 import { ConfiguredRetryStrategy } from "@smithy/core/retry";
+import { type Clock, type Draw, sleep, systemClock } from "../clock.ts";
 import { Problem } from "../contract/problem.ts";
+import { randomId } from "../digest.ts";
 import { type Item, itemKey, keyAttributes } from "./item.ts";
 import type { Key } from "./layout.ts";
 
 const MAX_WRITES_PER_CALL = 25;
 const ROUNDS_FOR_LEFTOVERS = 4;
-const backoffMs = (attempt: number) => Math.random() * 25 * 2 ** attempt;
+const ROUNDS_FOR_CONFLICTS = 10;
+const backoffMs = (attempt: number, random: Draw = Math.random) => random() * 25 * 2 ** attempt;
 
 /** How often a call is tried, and how long each try may take. */
 export interface CallLimits {
@@ -38,7 +40,7 @@ export const dynamoClient = (
   { attempts, timeoutMs } = REPORT_CALL_LIMITS,
 ): DynamoDBClient =>
   new DynamoDBClient({
-    retryStrategy: new ConfiguredRetryStrategy(attempts, backoffMs),
+    retryStrategy: new ConfiguredRetryStrategy(attempts, (attempt) => backoffMs(attempt)),
     requestHandler: { requestTimeout: timeoutMs, throwOnRequestTimeout: true },
     cacheMiddleware: true,
     cacheEndpoints: true,
@@ -57,15 +59,6 @@ function rethrow(error: unknown): never {
 const isFailedCondition = (error: unknown): error is DynamoDBServiceException =>
   error instanceof DynamoDBServiceException && error.name === "ConditionalCheckFailedException";
 
-async function sendUntilProcessed<T>(requests: T[], send: (requests: T[]) => Promise<T[] | undefined>): Promise<void> {
-  let left = requests;
-  for (let round = 0; left.length > 0; round++) {
-    if (round === ROUNDS_FOR_LEFTOVERS) throw unavailable("requests were left unprocessed");
-    if (round > 0) await sleep(backoffMs(round));
-    left = (await send(left).catch(rethrow)) ?? [];
-  }
-}
-
 /** `unsure`: the condition failed on a retry, so the first attempt may have landed and been overwritten since. */
 export type WriteOutcome = "written" | "conflict" | "unsure";
 export type Update = Omit<UpdateItemCommandInput, "TableName" | "Key" | "ReturnValues">;
@@ -83,12 +76,21 @@ const keyText = ({ pk, sk }: Key): string => `${pk}\n${sk}`;
 export class Table {
   readonly client: DynamoDBClient;
   readonly name: string;
+  readonly #clock: Clock;
+  readonly #random: Draw;
   /** By `keyText`. Undefined stands for an item that was looked for and does not exist. */
   readonly #prefetched = new Map<string, Item | undefined>();
 
-  constructor(client: DynamoDBClient, name: string) {
+  constructor(client: DynamoDBClient, name: string, clock: Clock = systemClock, random: Draw = Math.random) {
     this.client = client;
     this.name = name;
+    this.#clock = clock;
+    this.#random = random;
+  }
+
+  /** A random id for something that is to be stored. */
+  newId(): string {
+    return randomId(this.#random);
   }
 
   async get(key: Key): Promise<Item | undefined> {
@@ -103,9 +105,9 @@ export class Table {
    * call. A second `get` reads again, as a retry after a conflict must.
    */
   async prefetch(keys: Key[]): Promise<Table> {
-    const table = new Table(this.client, this.name);
+    const table = new Table(this.client, this.name, this.#clock, this.#random);
     for (const key of keys) table.#prefetched.set(keyText(key), undefined);
-    await sendUntilProcessed(keys.map(keyAttributes), async (Keys) => {
+    await this.#sendUntilProcessed(keys.map(keyAttributes), async (Keys) => {
       const RequestItems = { [this.name]: { Keys, ConsistentRead: true } };
       const { Responses, UnprocessedKeys } = await this.client.send(new BatchGetItemCommand({ RequestItems }));
       for (const item of Responses?.[this.name] ?? []) table.#prefetched.set(keyText(itemKey(item)), item);
@@ -191,24 +193,31 @@ export class Table {
 
   async #writeAll(requests: WriteRequest[]): Promise<void> {
     for (let start = 0; start < requests.length; start += MAX_WRITES_PER_CALL) {
-      await sendUntilProcessed(requests.slice(start, start + MAX_WRITES_PER_CALL), async (left) => {
+      await this.#sendUntilProcessed(requests.slice(start, start + MAX_WRITES_PER_CALL), async (left) => {
         const answer = await this.client.send(new BatchWriteItemCommand({ RequestItems: { [this.name]: left } }));
         return answer.UnprocessedItems?.[this.name];
       });
     }
   }
-}
 
-const ROUNDS_FOR_CONFLICTS = 10;
-
-/** Repeats a read and a conditional write until the write succeeds. `attempt` returns undefined on a conflict. */
-export async function retryConflicts<T>(attempt: () => Promise<T | undefined>): Promise<T> {
-  for (let round = 0; round < ROUNDS_FOR_CONFLICTS; round++) {
-    if (round > 1) await sleep(Math.random() * 20 * round);
-    const result = await attempt();
-    if (result !== undefined) return result;
+  async #sendUntilProcessed<T>(requests: T[], send: (requests: T[]) => Promise<T[] | undefined>): Promise<void> {
+    let left = requests;
+    for (let round = 0; left.length > 0; round++) {
+      if (round === ROUNDS_FOR_LEFTOVERS) throw unavailable("requests were left unprocessed");
+      if (round > 0) await sleep(this.#clock, backoffMs(round, this.#random));
+      left = (await send(left).catch(rethrow)) ?? [];
+    }
   }
-  throw new Problem(503, "Too many requests are changing the same item at once. Try again.");
+
+  /** Repeats a read and a conditional write until the write succeeds. `attempt` returns undefined on a conflict. */
+  async retryConflicts<T>(attempt: () => Promise<T | undefined>): Promise<T> {
+    for (let round = 0; round < ROUNDS_FOR_CONFLICTS; round++) {
+      if (round > 1) await sleep(this.#clock, this.#random() * 20 * round);
+      const result = await attempt();
+      if (result !== undefined) return result;
+    }
+    throw new Problem(503, "Too many requests are changing the same item at once. Try again.");
+  }
 }
 
 /** Throws unless the table can be read. */

@@ -9,7 +9,6 @@ import { HOUR_MS } from "../time.ts";
 import type { RecordedIncident } from "../timeline/incidents.ts";
 import type { Period } from "../timeline/points.ts";
 import { type Additions, COARSE, FINE, type Recorder } from "../timeline/recorder.ts";
-import { randomId } from "../worker/state.ts";
 import type { StoredType } from "./formats/format.ts";
 import { storedChanges, storedIncident, storedPeriods, storedRecorder } from "./formats/timeline.ts";
 import type { GroupState } from "./group-state.ts";
@@ -60,9 +59,9 @@ function incidentItems(ref: TimelineRef, incident: RecordedIncident | undefined)
 }
 
 /** The changes must all be of one time. */
-function changeItems(ref: GroupRef, changes: PolicyChange[]): Item[] {
+function changeItems(table: Table, ref: GroupRef, changes: PolicyChange[]): Item[] {
   return changes.slice(-1).map(({ at }) => {
-    const key = { pk: policyChangesPartition(ref), sk: `${timeKey(at)}#${randomId()}` };
+    const key = { pk: policyChangesPartition(ref), sk: `${timeKey(at)}#${table.newId()}` };
     return newItem(key, storedChanges.encode(changes), at + COARSE.keptMs + OVERLAP_MS);
   });
 }
@@ -78,14 +77,14 @@ export async function writeRecording(
     ...chunkItems(timelinePartition(ref, "fine"), added.fine, FINE.keptMs),
     ...chunkItems(timelinePartition(ref, "coarse"), added.coarse, COARSE.keptMs),
     ...incidentItems(ref, added.incident),
-    ...changeItems(ref, added.changes),
+    ...changeItems(table, ref, added.changes),
   ]);
   const data = storedRecorder.encode({ ...next, firstReportAt: ref.firstReportAt, judgedAt });
   await table.replace(newItem(recorderKey(ref), data), digest(data), previous.tag);
 }
 
 export const writePolicyChanges = (table: Table, ref: GroupRef, changes: PolicyChange[]): Promise<void> =>
-  table.putAll(changeItems(ref, changes));
+  table.putAll(changeItems(table, ref, changes));
 
 /** A policy can be set before any report, so its changes have no first report in their key, and must be deleted. */
 export async function deletePolicyChanges(table: Table, ref: GroupRef): Promise<void> {

@@ -4,7 +4,7 @@ import type { GroupRef, WorkerRef } from "../contract/values.ts";
 import { digest } from "../digest.ts";
 import type { Pool } from "../sharing/lease.ts";
 import { DAY_MS } from "../time.ts";
-import { randomId, type Worker } from "../worker/state.ts";
+import type { Worker } from "../worker/state.ts";
 import { FORMAT_VERSION } from "./formats/format.ts";
 import { storedWorker } from "./formats/worker.ts";
 import { decodeItem, type Item, itemKey, newItem } from "./item.ts";
@@ -41,7 +41,7 @@ export async function nudgeWorkers(table: Table, ref: GroupRef): Promise<void> {
     table.update(itemKey(item), {
       UpdateExpression: "SET tag = :tag",
       ConditionExpression: "attribute_exists(tag)",
-      ExpressionAttributeValues: { ":tag": { S: randomId() } },
+      ExpressionAttributeValues: { ":tag": { S: table.newId() } },
     });
   await pMap(table.query({ ...workers, ProjectionExpression: "pk, sk" }), nudge, { concurrency: NUDGES_AT_ONCE });
 }
@@ -59,7 +59,7 @@ export function prefetchForReport(table: Table, ref: WorkerRef, pools: readonly 
 
 /** Stores `worker`, on condition that the item is still `previous`. */
 export async function writeWorker(table: Table, ref: WorkerRef, worker: Worker, previous: StoredWorker, now: number) {
-  const data = storedWorker.encode({ ...worker, writeId: randomId() });
+  const data = storedWorker.encode({ ...worker, writeId: table.newId() });
   const item = newItem(workerKey(ref), data, now + KEPT_AFTER_LAST_REPORT_MS);
   return { outcome: await table.replace(item, digest(data), previous.tag), data };
 }

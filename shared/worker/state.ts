@@ -1,5 +1,4 @@
 // What the service knows of one worker between two of its reports.
-import { randomUUID } from "node:crypto";
 import type { HistoryEntry } from "../contract/history.ts";
 import type { Policy, Settings } from "../contract/policy.ts";
 import type { Shard } from "../contract/report.ts";
@@ -67,12 +66,10 @@ export interface Worker extends Activity {
   archived: number;
 }
 
-export const randomId = (): string => randomUUID().slice(0, 8);
-
 /** A worker before its first report. */
-export const newWorker = (): Worker => ({
+export const newWorker = (historyId: string): Worker => ({
   ...NO_ACTIVITY,
-  historyId: randomId(),
+  historyId,
   writeId: "",
   clock: NEW_CLOCK,
   control: NEW_CONTROL,

@@ -5,7 +5,7 @@ import { policyAt } from "../../control/windows.ts";
 import type { Lease } from "../../sharing/lease.ts";
 import { readGroup } from "../../store/groups.ts";
 import { readAllPages, removeEntry } from "../../store/ledgers.ts";
-import { retryConflicts, type Table } from "../../store/table.ts";
+import type { Table } from "../../store/table.ts";
 import { listWorkers, readWorker, writeWorker } from "../../store/workers.ts";
 import type { Worker } from "../../worker/state.ts";
 import { basePolicy, type Service } from "../service.ts";
@@ -23,7 +23,7 @@ async function readOwnEntries(table: Table, ref: WorkerRef, leases: Lease[]) {
 /** Stores `change(worker)`, and frees the leases that it no longer has. If that is undefined, nothing is done. */
 async function giveUpLeases(service: Service, ref: WorkerRef, change: (worker: Worker) => Worker | undefined) {
   const { table } = service;
-  const entries = await retryConflicts(async () => {
+  const entries = await table.retryConflicts(async () => {
     const now = service.now();
     const stored = await readWorker(table, ref, now);
     const next = stored.worker && change(stored.worker);

@@ -1,7 +1,6 @@
 // Renews a worker's leases, one pool after the other. Each renewal reserves a share, and then confirms it.
 import { groupName, type WorkerRef } from "../../contract/values.ts";
 import { findLease, type Lease, type LeaseRequest } from "../../sharing/lease.ts";
-import { retryConflicts } from "../../store/table.ts";
 import type { Worker } from "../../worker/state.ts";
 import type { Service } from "../service.ts";
 import { confirm } from "./confirm.ts";
@@ -38,7 +37,7 @@ export async function renewLeases(service: Service, ref: WorkerRef, worker: Work
   let usableRate = Infinity;
   for (const request of requests) {
     const renewal = await prepareRenewal(service, ref, worker, request, request.shards ? Infinity : usableRate);
-    const reserved = await retryConflicts(() => reserve(service, renewal));
+    const reserved = await service.table.retryConflicts(() => reserve(service, renewal));
     leases.push(await confirm(service, renewal, reserved));
     usableRate = reserved.shares[0]?.fair ?? 0;
   }

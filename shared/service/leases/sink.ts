@@ -14,7 +14,6 @@ import { startSearch } from "../../sharing/sink/search.ts";
 import { isRenewalDue, isUrgent, judgeRound, type SinkRenewal, takeShare } from "../../sharing/sink/share.ts";
 import { postEntry, readLedger } from "../../store/ledgers.ts";
 import { readSearch, type StoredSearch, writeSearch } from "../../store/searches.ts";
-import { retryConflicts } from "../../store/table.ts";
 import { nudgeWorkers } from "../../store/workers.ts";
 import type { Worker } from "../../worker/state.ts";
 import type { Service } from "../service.ts";
@@ -101,7 +100,7 @@ function describeRenewal(
 function renew(service: Service, step: SinkStep, pool: SinkPool, stored: StoredSearch, member: Member) {
   const { table } = service;
   let current = stored;
-  return retryConflicts(async () => {
+  return table.retryConflicts(async () => {
     const ledger = await readLedger(table, pool.id);
     const entries = newestEntries(unexpiredEntries(ledger.entries, step.now));
     const renewal = { ...describeRenewal(service, step, pool, member), entries };

@@ -15,7 +15,6 @@ import type { GroupRef, WorkerRef } from "../../contract/values.ts";
 import { withChildrenWaiting } from "../../kinesis/lineage.ts";
 import { noteFirstReport, readGroup } from "../../store/groups.ts";
 import { readSnapshot } from "../../store/snapshots.ts";
-import { retryConflicts } from "../../store/table.ts";
 import {
   decodeCursor,
   encodeCursor,
@@ -54,7 +53,7 @@ export async function takeReport(service: Service, group: GroupRef, body: Parsed
   const sent = await markWaitingShards(service, group, body);
   let attempt = await tryCursor(service, ref, sent);
   if (attempt.limits) return attempt.limits;
-  return retryConflicts(async () => {
+  return service.table.retryConflicts(async () => {
     const { completedAt = sent.completedAt, unconfirmed } = attempt;
     attempt = { completedAt, ...(await tryStoredState(service, ref, { ...sent, completedAt }, unconfirmed)) };
     return attempt.limits;

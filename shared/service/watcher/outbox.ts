@@ -1,6 +1,5 @@
 // Sends a group's notices at least once, and nearly always only once. They are stored before they are sent, and
 // removed after. Both writes are conditional, so only one of two overlapping runs sends, and a crash loses nothing.
-import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { GroupRef } from "../../contract/values.ts";
 import { replaceWatch, type StoredWatch } from "../../store/watches.ts";
@@ -47,7 +46,7 @@ export function createOutbox({ table, now, log }: Service, publish: Publish) {
       if (!isDeepStrictEqual(watch, last)) await replaceWatch(table, ref, stored, watch);
       return outbox.length === 0;
     }
-    const sender = { id: randomUUID(), until: now() + SENDING_MS };
+    const sender = { id: table.newId(), until: now() + SENDING_MS };
     const taken = await replaceWatch(table, ref, stored, { ...watch, sender });
     if (!taken) return true;
     const left = await send(outbox);
