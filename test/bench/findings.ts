@@ -16,13 +16,16 @@ const isAlarming = ({ health }) => health === "warning" || health === "critical"
 
 export const shareOf = (runs, holds) => runs.filter(holds).length / runs.length;
 
-const runAll = (kinds, runs, firstSeed, measure) =>
-  Object.entries(kinds).flatMap(([kind, draw], index) =>
-    Array.from({ length: runs }, (_, run) => {
-      const seed = firstSeed + index * runs + run;
-      return { kind, seed, ...measure(runWith(draw, seed).verdicts, kind) };
-    }),
-  );
+async function runAll(kinds, runs, firstSeed, measure) {
+  const results = [];
+  for (const [kind, draw] of Object.entries(kinds)) {
+    for (let run = 0; run < runs; run++) {
+      const seed = firstSeed + results.length;
+      results.push({ kind, seed, ...measure((await runWith(draw, seed)).verdicts, kind) });
+    }
+  }
+  return results;
+}
 
 export function measureFault(verdicts, kind) {
   const first = verdicts.findIndex((verdict) => verdict.atMs > 0 && isAlarming(verdict));
@@ -36,9 +39,9 @@ export function measureFault(verdicts, kind) {
   };
 }
 
-export function measureFindings(runs, firstSeed = FIRST_UNTUNED_SEED) {
-  const faulty = runAll(FAULTS, runs, firstSeed, measureFault);
-  const healthy = runAll(HEALTHY, HEALTHY_FACTOR * runs, firstSeed + faulty.length, (verdicts) => ({
+export async function measureFindings(runs, firstSeed = FIRST_UNTUNED_SEED) {
+  const faulty = await runAll(FAULTS, runs, firstSeed, measureFault);
+  const healthy = await runAll(HEALTHY, HEALTHY_FACTOR * runs, firstSeed + faulty.length, (verdicts) => ({
     paged: verdicts.some(({ health }) => health === "critical"),
     warned: verdicts.some(isAlarming),
   }));
@@ -65,7 +68,7 @@ function listMistakes(runs) {
 
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
   const [runs = 30, firstSeed] = process.argv.slice(2).map(Number);
-  const { faulty, healthy } = measureFindings(runs, firstSeed);
+  const { faulty, healthy } = await measureFindings(runs, firstSeed);
   const mean = (some, value) => `${((100 * sumBy(some, (run) => Number(value(run)))) / some.length).toFixed(1)}%`;
   const head = [
     "fault",

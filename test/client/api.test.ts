@@ -52,7 +52,7 @@ test("limits for 10,000 shards are asked for in a body, since the gateway refuse
 });
 
 test("a refusal carries the service's problem", async () => {
-  const group = createClient(await startService()).group("orders", "billing");
+  const group = createClient({ url: (await startService()).url }).group("orders", "billing");
   const error = await group.report({ ...HEARTBEAT, records: -1 }).catch((error) => error);
   expect(error).toBeInstanceOf(HeadgateError);
   expect(error.problem.errors).toMatchObject([{ field: "records" }]);

@@ -1,4 +1,6 @@
-export const START = Date.UTC(2026, 5, 1, 12);
+import { START } from "../simulation/clock.ts";
+
+export { START };
 
 export function fakeClock(start = START) {
   let time = start;

@@ -3,14 +3,12 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { NodeHttpHandler } from "@smithy/node-http-handler";
-import { START } from "./caller.ts";
+import { VirtualClock } from "../simulation/clock.ts";
 
 const QUIET_TURNS = 3;
 
 /** It watches `fetch` until it is closed. */
 export function startVirtualClock() {
-  let time = START;
-  const timers = new Set();
   const underWay = new Set();
 
   function track(work) {
@@ -33,49 +31,9 @@ export function startVirtualClock() {
     }
   }
 
-  const clock = {
-    now: () => time,
-    setTimer(wake, ms) {
-      const timer = { at: time + Math.ceil(ms), wake };
-      timers.add(timer);
-      return () => timers.delete(timer);
-    },
-    sleep: (ms) => new Promise((wake) => clock.setTimer(wake, ms)),
+  return Object.assign(new VirtualClock(quiet), {
     track,
     close: () => void Object.assign(globalThis, { fetch: realFetch }),
-
-    /** As if every process had been suspended for that long. */
-    jump(ms) {
-      time += ms;
-    },
-
-    /** False if `isOver` did not come true within `ms`. */
-    async run(ms, isOver = () => false) {
-      const end = time + ms;
-      for (await quiet(); !isOver(); await quiet()) {
-        const next = [...timers].reduce((first, timer) => (first?.at <= timer.at ? first : timer), undefined);
-        time = Math.max(time, Math.min(end, next?.at ?? end));
-        if (!next || next.at > end) return false;
-        timers.delete(next);
-        next.wake();
-      }
-      return true;
-    },
-
-    async until(isOver, mostMs = 120_000) {
-      if (!(await clock.run(mostMs, isOver))) throw new Error(`Still waiting after ${mostMs} ms for ${isOver}`);
-    },
-
-    /** Lets time pass until `work` settles. */
-    async finish(work, mostMs = undefined) {
-      let isSettled = false;
-      const settle = () => {
-        isSettled = true;
-      };
-      work.then(settle, settle);
-      await clock.until(() => isSettled, mostMs);
-      return work;
-    },
 
     /** For an SDK client. `gate` is awaited before each request, and may throw or never answer. */
     requestHandler(gate = () => {}) {
@@ -91,6 +49,5 @@ export function startVirtualClock() {
         destroy: () => handler.destroy(),
       };
     },
-  };
-  return clock;
+  });
 }

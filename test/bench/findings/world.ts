@@ -7,9 +7,8 @@ import { valueAt } from "../../../shared/simulation/scenario.ts";
 import { openSource } from "../../../shared/simulation/source.ts";
 import { work } from "../../../shared/simulation/work.ts";
 import { HOUR_MS, MINUTE_MS } from "../../../shared/time.ts";
-import { createMemoryService } from "./memory-service.ts";
+import { startSimulation } from "../../simulation/simulation.ts";
 
-const START = Date.UTC(2026, 0, 5);
 export const INCIDENT_MS = HOUR_MS;
 
 /** A healthy group, which a fault or a quirk then changes. Rates and shards are for one host, which runs one worker. */
@@ -31,21 +30,17 @@ function drawGroup(random) {
   };
 }
 
-/** Calls actions in the order of their times, until `endMs`. */
-function createAgenda() {
-  const due = [];
-  const agenda = {
-    nowMs: 0,
-    at: (atMs, action) => due.splice(due.findLastIndex((each) => each.atMs > atMs) + 1, 0, { atMs, action }),
-    after: (ms, action) => agenda.at(agenda.nowMs + ms, action),
-    runUntil(endMs) {
-      for (let next = due.pop(); next?.atMs <= endMs; next = due.pop()) {
-        agenda.nowMs = next.atMs;
-        next.action();
-      }
+/** Times count from now. An action takes no time, and has ended before the next begins. */
+function createAgenda(clock) {
+  const startAt = clock.now();
+  return {
+    get nowMs() {
+      return clock.now() - startAt;
     },
+    at: (atMs, action) => clock.setTimer(action, startAt + atMs - clock.now()),
+    after: (ms, action) => clock.setTimer(action, ms),
+    runUntil: (endMs) => clock.run(startAt + endMs - clock.now()),
   };
-  return agenda;
 }
 
 function createHost(index, group, change, random) {
@@ -67,18 +62,22 @@ function createHost(index, group, change, random) {
   return { index, scenario, shards, starts: 0, process: undefined };
 }
 
-/** The verdict at each of the watcher's runs, with `atMs` counted from the fault. See faults.ts for what `draw` gives. */
-export function runWith(draw, seed, { folds = true } = {}) {
+/** The status just before each of the watcher's runs, with `atMs` counted from the fault. See faults.ts for what `draw` gives. */
+export async function runWith(draw, seed, { isWatched = true } = {}) {
   const random = seededRandom(seed);
   const drawn = drawGroup(random);
   const change = draw(drawn, random);
   const group = { ...drawn, ...change.group };
   const { intervalMs, faultMs } = group;
   const endMs = faultMs + INCIDENT_MS;
-  const startAt = START + Math.round(random.between(0, MINUTE_MS));
-  const agenda = createAgenda();
-  const now = () => startAt + Math.round(agenda.nowMs);
-  const service = createMemoryService(now, () => valueAt(change.settings ?? {}, agenda.nowMs));
+  const { clock, api, service, runWatcher } = await startSimulation(seed, { isWatched: false, hasLatency: false });
+  const { now } = clock;
+  const groupApi = api.group("orders", "billing");
+  clock.jump(Math.round(random.between(0, MINUTE_MS)));
+  const agenda = createAgenda(clock);
+  for (const atMs of [0, faultMs]) {
+    agenda.at(atMs, () => groupApi.replacePolicy(valueAt(change.settings ?? {}, atMs)));
+  }
   const hosts = Array.from({ length: group.hosts }, (_, index) => createHost(index, group, change, random));
   let glitchMs = random.between(2 * MINUTE_MS, endMs);
 
@@ -94,7 +93,7 @@ export function runWith(draw, seed, { folds = true } = {}) {
     return random.chance(1 / 3) ? { ...report, records: 1000 * report.records } : { ...report, shards };
   }
 
-  function post(host, batch) {
+  async function post(host, batch) {
     const { process } = host;
     const { nowMs } = agenda;
     const { processingMs = 0, taken = new Map(), readMs = nowMs, startMs = nowMs, failed } = batch;
@@ -119,7 +118,9 @@ export function runWith(draw, seed, { folds = true } = {}) {
       cursor: process.limits?.cursor,
     };
     Object.assign(report, change.report?.({ ...batch, doneMs: nowMs, report }, host.index));
-    process.limits = service.report(nowMs >= glitchMs ? glitch(report) : report);
+    const sent = nowMs >= glitchMs ? glitch(report) : report;
+    const byId = Object.fromEntries(sent.shards.map(({ id, ...shard }) => [id, shard]));
+    process.limits = await groupApi.report({ ...sent, shards: byId });
   }
 
   const putBack = ({ taken }) => taken.forEach((records, { source }) => void source.take([-records]));
@@ -147,37 +148,37 @@ export function runWith(draw, seed, { folds = true } = {}) {
       if (host.process !== process) return;
       process.queue.shift();
       if (batch.failed) putBack(batch);
-      post(host, batch);
+      return post(host, batch);
     });
     const nextMs = Math.max(readMs + intervalMs, scenario.consumer === "looping" ? batch.doneMs : 0);
     agenda.at(nextMs, () => read(host, process));
   }
 
-  function start(host) {
+  async function start(host) {
     if (change.isDown?.(host.index, agenda.nowMs)) return agenda.after(5000, () => start(host));
     const offsetMs = Math.round(random.chance(0.2) ? random.between(-4, 4) * MINUTE_MS : random.between(-2000, 2000));
     const name =
       change.name?.(host.index, agenda.nowMs) ?? `worker-${host.index}-${group.keepsNames ? 0 : host.starts++}`;
     const process = { name, offsetMs, queue: [] };
     host.process = process;
-    post(host, {});
+    await post(host, {});
     const crash = change.crash?.(host.index, agenda.nowMs);
     if (crash) agenda.after(crash.afterMs, () => host.process === process && restart(host, { downMs: crash.downMs }));
     if (!crash?.isAtOnce) agenda.after(random.between(1, 200), () => read(host, process));
   }
 
   /** Meanwhile `standIn`, another host, may take over its shards. */
-  function restart(host, { downMs, leaves = false, standIn = undefined }) {
+  async function restart(host, { downMs, leaves = false, standIn = undefined }) {
     if (!host.process) return;
     host.process.queue.forEach(putBack);
-    if (leaves) service.leave(host.process.name);
+    if (leaves) await groupApi.leave(host.process.name);
     host.process = undefined;
     const own = host.shards;
     const isCovered = standIn?.process && standIn !== host && downMs > 2 * intervalMs;
     if (isCovered) standIn.shards = [...standIn.shards, ...own];
     agenda.after(downMs, () => {
       if (isCovered) standIn.shards = standIn.shards.filter((shard) => !own.includes(shard));
-      start(host);
+      return start(host);
     });
   }
 
@@ -191,8 +192,8 @@ export function runWith(draw, seed, { folds = true } = {}) {
   }
 
   function repeat(drawWaitMs, action) {
-    agenda.after(drawWaitMs(), () => {
-      action();
+    agenda.after(drawWaitMs(), async () => {
+      await action();
       repeat(drawWaitMs, action);
     });
   }
@@ -203,7 +204,7 @@ export function runWith(draw, seed, { folds = true } = {}) {
       () => random.between(6, 40) * MINUTE_MS,
       () => {
         const standIn = random.chance(0.5) ? random.pick(hosts) : undefined;
-        restart(host, { downMs: random.between(3000, 40_000), leaves: random.chance(0.5), standIn });
+        return restart(host, { downMs: random.between(3000, 40_000), leaves: random.chance(0.5), standIn });
       },
     );
     const stop = change.stop?.(host.index);
@@ -213,8 +214,11 @@ export function runWith(draw, seed, { folds = true } = {}) {
   const verdicts = [];
   repeat(
     () => MINUTE_MS,
-    () => verdicts.push({ ...service.judge({ folds }), atMs: agenda.nowMs - faultMs }),
+    async () => {
+      verdicts.push({ ...(await groupApi.getStatus()), atMs: agenda.nowMs - faultMs });
+      if (isWatched) await runWatcher();
+    },
   );
-  agenda.runUntil(endMs);
-  return { group, verdicts };
+  await agenda.runUntil(endMs);
+  return { group, verdicts, service };
 }

@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { measureFindings } from "../../bench/findings.ts";
 
-test("in untidy groups the right cause comes first, soon, and healthy ones do not page", () => {
-  const { faulty, healthy } = measureFindings(1, 2_000_000);
+test("in untidy groups the right cause comes first, soon, and healthy ones do not page", async () => {
+  const { faulty, healthy } = await measureFindings(1, 2_000_000);
   const expectAtMost = (most, runs, holds) => {
     const found = runs.filter(holds);
     expect(found.length, JSON.stringify(found)).toBeLessThanOrEqual(most);
@@ -15,4 +15,4 @@ test("in untidy groups the right cause comes first, soon, and healthy ones do no
   expectAtMost(3, faulty, ({ alarmMs }) => alarmMs > 7 * MINUTE_MS);
   expectAtMost(0, faulty, ({ alarmMs }) => alarmMs === Infinity);
   expectAtMost(1, healthy, ({ paged }) => paged);
-}, 120_000);
+}, 300_000);

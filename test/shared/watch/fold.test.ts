@@ -40,15 +40,17 @@ test.each([
   ["shard-stuck", FAULTS["shard-stuck"]],
   ["crash-loop", FAULTS["crash-loop"]],
   ["nothing", HEALTHY.bursty],
-])("folding changes neither the health nor the figures of an untidy group with %s wrong", (_, draw) => {
+])("folding changes neither the health nor the figures of an untidy group with %s wrong", async (_, draw) => {
   const slowDraw = (group, random) =>
     draw(Object.assign(group, { intervalMs: Math.max(group.intervalMs, 10_000) }), random);
-  const [folded, unfolded] = [true, false].map((folds) => runWith(slowDraw, 11, { folds }).verdicts);
+  const runs = [await runWith(slowDraw, 11), await runWith(slowDraw, 11, { isWatched: false })];
+  const [folded, unfolded] = runs.map(({ verdicts }) => verdicts);
   const gist = ({ health, figures }) => [health, figures.lagRecords, figures.readRate];
   expect(folded.map(gist)).toEqual(unfolded.map(gist));
   // A worker whose wrong clock was never found out may be put in another line, which can change the cause for a minute.
   expect(folded.filter(({ cause }, index) => cause !== unfolded[index].cause).length).toBeLessThan(4);
-  expect(folded.at(-1).storedWorkers).toBeLessThan(unfolded.at(-1).storedWorkers);
+  const countWorkers = async ({ service }) => (await storedKeys(service)).filter((key) => /^worker#/.test(key)).length;
+  expect(await countWorkers(runs[0])).toBeLessThan(await countWorkers(runs[1]));
 });
 
 describe("a folded worker", () => {
