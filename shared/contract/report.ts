@@ -52,8 +52,16 @@ export const batchTotalsSchema = z.strictObject({
   checkpointMs: durationMs.optional(),
 });
 
+const pieceRecords = count
+  .optional()
+  .describe("If the work comes in pieces that the worker cannot cut, the size of one");
+
 /** A report that its worker held back. It shares its worker, interval and mode with the report that carries it. */
-const heldReportSchema = batchTotalsSchema.extend({ completedAt: instant, shards: shardsSchema.optional() });
+const heldReportSchema = batchTotalsSchema.extend({
+  completedAt: instant,
+  shards: shardsSchema.optional(),
+  pieceRecords,
+});
 
 export const reportSchema = batchTotalsSchema
   .extend({
@@ -63,8 +71,13 @@ export const reportSchema = batchTotalsSchema
     batchIntervalMs: intervalMs.optional().describe("Required if the policy has none"),
     shards: shardsSchema.optional(),
     stages: stagesSchema.optional(),
+    pieceRecords,
     mode: z.literal("observe").optional().describe("For a worker that cannot obey limits, whatever the policy's mode"),
     eventDriven: z.boolean().optional().describe("The worker runs only when records arrive, so it sends no heartbeats"),
+    elastic: z
+      .boolean()
+      .optional()
+      .describe("The worker reads only once it is free, so a batch may overrun its interval"),
     started: z.boolean().optional().describe("The process's first request. It shows a restart under the same name"),
     earlier: z
       .array(heldReportSchema)
@@ -94,9 +107,11 @@ export interface Report extends z.output<typeof batchTotalsSchema> {
   batchIntervalMs: number;
   shards: Shard[];
   stages?: Stage[];
+  pieceRecords?: number;
   /** From a job that has no batches. `records` is what it read since its last report, and `processingMs` is 0. */
   continuous?: true;
   eventDriven?: boolean;
+  elastic?: boolean;
   started?: boolean;
 }
 

@@ -55,14 +55,19 @@ function needsNextReport(situation: HoldSituation): boolean {
   const recordsPerBatch = Math.min(granted.maxRecords, (granted.rate * report.batchIntervalMs) / SECOND_MS);
   const takesTurns =
     granted.rate > 0 && recordsPerBatch < Math.max(1, report.shards.filter(({ state }) => !state).length);
-  return Boolean(report.failed) || (isMoving && isLimitInUse(situation)) || isStopping || takesTurns;
+  // The thresholds are drawn around a batch that keeps to its limit.
+  const hasOverread = report.records > 2 * Math.max(1, lastGranted.maxRecords) && granted.limitedBy === "estimate";
+  return Boolean(report.failed) || hasOverread || (isMoving && isLimitInUse(situation)) || isStopping || takesTurns;
 }
+
+const lateThresholdMs = ({ report }: HoldSituation, fullMs: number): number =>
+  Math.ceil(Math.max(report.batchIntervalMs, fullMs) * (1 + LATE_SHARE));
 
 /** A batch that was cut by its limit is news if it took less than this. `fullMs` is what such a batch should take. */
 function fastThresholdMs(situation: HoldSituation, fullMs: number): number {
-  const { report, granted, control, isShareEnough } = situation;
+  const { granted, control, isShareEnough } = situation;
   // These limits were not expected to cut a batch at all.
-  if (!isLimitInUse(situation) || isShareEnough) return report.batchIntervalMs;
+  if (!isLimitInUse(situation) || isShareEnough) return lateThresholdMs(situation, fullMs);
   // Under a cap, or where the policy sets the rate, a fast batch would not raise the limits.
   const canRise = control.estimator !== "fixed" && SET_BY_ESTIMATOR.includes(granted.limitedBy);
   return canRise ? FAST_SHARE * fullMs : 0;
@@ -84,7 +89,7 @@ export function planHold(situation: HoldSituation): Hold | undefined {
   return {
     forMs,
     maxReports: Math.min(MAX_REPORTS, fittingReports, isInUse ? steadyBatches(control, estimators) : Infinity),
-    lateMs: Math.ceil(Math.max(intervalMs, fullMs) * (1 + LATE_SHARE)),
+    lateMs: lateThresholdMs(situation, fullMs),
     slowMs: Math.ceil(SLOW_FACTOR * fixedMs + JITTER_SHARE * intervalMs),
     slowMsPerRecord: Number((SLOW_FACTOR * perRecordMs).toPrecision(3)),
     fastMs: Math.floor(fastThresholdMs(situation, fullMs)),

@@ -16,11 +16,13 @@ interface PidState {
 export const pid: Estimator<PidState> = {
   minRate: 100,
 
-  estimate(last, { completedAt: at, records, processingMs, schedulingDelayMs, batchIntervalMs }, policy) {
-    if (records === 0 || processingMs === 0 || at <= (last?.at ?? 0)) {
+  estimate(last, { completedAt: at, records, processingMs, schedulingDelayMs, batchIntervalMs, failed }, policy) {
+    const speed = (records / processingMs) * 1000;
+    // A batch that is refused at once would pass for a very fast one.
+    const isFalseSpeed = failed && speed > (last?.rate ?? 0);
+    if (records === 0 || processingMs === 0 || at <= (last?.at ?? 0) || isFalseSpeed) {
       return { state: last, reason: "nothing to learn from" };
     }
-    const speed = (records / processingMs) * 1000;
     if (!last) return { state: { at, rate: speed, error: 0 }, reason: "first batch" };
 
     const { proportional, integral, derived } = policy.pid;

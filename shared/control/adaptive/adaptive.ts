@@ -14,9 +14,18 @@ import { type Observed, observe } from "./observe.ts";
 import { batchesBeforePause } from "./pauses.ts";
 import { startState } from "./start.ts";
 import { firstState, type State } from "./state.ts";
-import { packState, STATE_VERSION, unpackState, upgradeFromVersion1 } from "./stored-state.ts";
+import { packState, STATE_VERSION, unpackState, upgradeState } from "./stored-state.ts";
 import { hasTaskPerShard, loadPerRecord } from "./tasks.ts";
 import { batchesBeforeTrialChange, evenRates } from "./trials.ts";
+
+/**
+ * Only a batch can bring news, so the smallest that the worker can make is always allowed. If that is a piece of work
+ * that cannot be cut, a lower limit would not make it smaller, but only leave the worker idle between pieces.
+ */
+function leastRate({ pieceRecords, records, processingMs, batchIntervalMs }: Report): number {
+  if (!pieceRecords) return 1000 / batchIntervalMs;
+  return (1000 * pieceRecords) / Math.max(batchIntervalMs, (processingMs * pieceRecords) / Math.max(1, records));
+}
 
 function estimate(observed: Observed, report: Report, policy: Policy): Required<Estimate<State>> {
   const { state, cost, provenLoad } = observed;
@@ -24,7 +33,7 @@ function estimate(observed: Observed, report: Report, policy: Policy): Required<
   const intervalMs = report.batchIntervalMs;
   const toRate = (load: number) => (load * 1000) / intervalMs;
 
-  const time = planBatchTime(state, cost, intervalMs, policy.targetUtilization);
+  const time = planBatchTime(state, cost, report, policy.targetUtilization);
   const load = planBatchLoad(model, cost, time, report);
   const ceiling = provenLoad ? raiseCeiling(state.ceiling, toRate(provenLoad), toRate(load.usual)) : state.ceiling;
   const rate = Math.min(ceiling.rate, toRate(load.next));
@@ -55,7 +64,7 @@ export const adaptive: Estimator<string> = {
   // Low enough to mean an empty batch, at any usual interval.
   minRate: 0.001,
   stateVersion: STATE_VERSION,
-  upgradeState: (stored) => upgradeFromVersion1(String(stored)),
+  upgradeState,
 
   start({ rate, state: stored }, intervalMs) {
     const state = startState(rate, stored === undefined ? undefined : unpackState(stored), intervalMs);
@@ -75,9 +84,7 @@ export const adaptive: Estimator<string> = {
     // All that a heartbeat can show is that a queue has drained.
     const isIdle = isHeartbeat(report) && last.queue.batches === 0 && granted.maxRecords > 0;
     if (isIdle) return { state: packState(state), reason: "nothing to learn from" };
-    // With no queue, only a batch can bring news, so one record is always read.
-    const leastRate = state.queue.batches === 0 ? 1000 / report.batchIntervalMs : 0;
-    return { state: packState(state), rate: Math.max(rate, leastRate), reason };
+    return { state: packState(state), rate: Math.max(rate, state.queue.batches === 0 ? leastRate(report) : 0), reason };
   },
 
   shardRates(stored, shards, rate) {

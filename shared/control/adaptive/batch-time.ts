@@ -2,9 +2,11 @@
 //
 // Headroom buys punctuality with throughput. So it follows how much noise there is to absorb, and how much the
 // throughput is needed.
+import type { Report } from "../../contract/report.ts";
 import { clamp } from "../../numbers.ts";
 import type { Arrivals } from "./arrivals.ts";
 import { CHOSEN, TUNED } from "./constants.ts";
+import type { Failures } from "./failures.ts";
 import type { Forecast } from "./model.ts";
 import { expectedPauseMs } from "./pauses.ts";
 import { expectedWaitMs, type Queue } from "./queue.ts";
@@ -51,15 +53,25 @@ function shortestUsefulMs({ fixedMs, fixedErrorMs, bend }: Forecast, queue: Queu
   return fixedMs + (givenUp * fixedMs) / (1 + bend) + CHOSEN.minWorkShare * intervalMs;
 }
 
+/**
+ * Where an overrun delays nothing, a batch takes long enough for the time that it costs whatever its size to be a small
+ * part of it. That is its fixed time, and the time that is lost to calls that are refused by chance.
+ */
+function stretchedMs({ fixedMs, fixedErrorMs }: Forecast, { meanIdle }: Failures, intervalMs: number): number {
+  const overheadMs = Math.max(0, fixedMs - fixedErrorMs) + meanIdle * intervalMs;
+  return Math.min(CHOSEN.stretch.overheads * overheadMs, CHOSEN.stretch.intervals * intervalMs);
+}
+
 export function planBatchTime(
-  { queue, model, arrivals }: LearnedState,
+  { queue, model, arrivals, failures }: LearnedState,
   cost: Forecast,
-  intervalMs: number,
+  { batchIntervalMs: intervalMs, elastic }: Report,
   targetUtilization: number | undefined,
 ): BatchTime {
   const safeMs = Math.max(
     intervalMs - headroomMs(cost, arrivals, intervalMs),
     shortestUsefulMs(cost, queue, intervalMs),
+    elastic ? stretchedMs(cost, failures, intervalMs) : 0,
   );
   const targetMs = targetUtilization
     ? Math.max(targetUtilization * intervalMs, Math.min(safeMs, cost.fixedMs * (1 + CHOSEN.minTargetWorkShare)))

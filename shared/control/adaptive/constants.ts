@@ -62,29 +62,32 @@ export const CHOSEN = {
   // The ceiling.
   /** A batch of this share of its limit has used the limit. Uneven shards keep a busy worker from using all of it. */
   usedShare: 0.5,
-  /** The most growth in one batch. It takes the default first rate to a million a second in four batches. */
-  maxGrowth: 10,
-  /** Each success squares this, so a size that fails is approached slowly, and an outage is forgotten in five batches. */
-  growthAfterFailure: 1.1,
+  /** The most growth in one batch. Workers that share a sink grow together, each as if it had the sink to itself. */
+  maxGrowth: 3,
+  /** Each success squares this. An outage leaves every worker a backlog, and they must not all leap at the sink at once. */
+  growthAfterFailure: { least: 1.1, most: 1.4 },
+  /** Each time that growth fails again, it waits for twice as many good batches, up to this many. */
+  longestGrowthWait: 15,
 
   /** A new worker starts at this share of what its group knows: it is cold, and may run on a slower machine. */
   startShare: 0.5,
 
   // Failures.
-  /** A batch is small at this share of the size that failed: it takes in a halved batch and the next two. */
+  /** A batch has grown if it is this many times the largest that has lately succeeded, and is small at this share of it. */
+  grownFactor: 1.05,
   smallBatchShare: 0.7,
-  /** Where size matters, a small batch is taken to be this many times less likely to fail. */
-  smallBatchSafety: 8,
-  /** Two small batches that fail make it `sure`. The `decay` with each batch brings a new test every few hundred. */
-  chanceOdds: { sure: 3, most: 5, decay: 0.005 },
-  /** A streak with less than this probability is not chance. It is about three standard deviations. */
-  unlikelyStreak: 0.002,
-  /** Streaks are averaged over about sixteen successes. */
-  streakGain: 0.06,
+  /** What is kept of that size at each smaller batch that succeeds. */
+  goodMemory: 0.9,
+  /** A streak is no chance if it has less than this probability. Growth is the likelier cause. */
+  unlikelyStreak: { grown: 0.1, good: 0.002 },
+  /** A size that was good gets at least this many tries. Those that are refused at once cost the sink nothing. */
+  leastTries: { worked: 2, refused: 8 },
+  /** A longer streak is an outage, which says no more about how often batches fail by chance. */
+  longestCountedStreak: 20,
+  /** Streaks are averaged over about eight successes. */
+  streakGain: 0.12,
   /** More failures than this share are never put down to chance, so a lasting outage always cuts. */
   maxFailedShare: 0.8,
-  /** Failures are rare if the one before was some twenty batches ago. */
-  rareFailedShare: 0.02,
 
   // The cost curve.
   /**
@@ -174,6 +177,8 @@ export const CHOSEN = {
   minWorkShare: 0.03,
   /** The deadline is given up gradually, while the fixed time grows by this share of the interval. */
   giveUpShare: 0.08,
+  /** An elastic worker's batch may take this many times its overhead, but no more than this many intervals. */
+  stretch: { overheads: 10, intervals: 10 },
   /** `targetUtilization` leaves records at least this share of the fixed time, or it would starve the worker. */
   minTargetWorkShare: 0.25,
   /** Limits are rounded down. Adding this many records keeps that from costing tiny batches much of their throughput. */

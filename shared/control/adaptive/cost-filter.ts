@@ -15,6 +15,7 @@ export interface Measurement {
   load: number;
   ms: number;
   intervalMs: number;
+  isElastic?: boolean;
 }
 
 /** How a measurement compares with its prediction. */

@@ -1,58 +1,82 @@
-// Finds out whether failures follow a batch's size. If they do, smaller batches end them. If they come by chance, as
-// from a flaky network, cutting only adds to the loss.
+// What a worker's failures say about the size of its batches. A batch fails for one of three reasons:
 //
-// Each cut is an experiment, since the batches after it are small. Whether those fail as often as the others is
-// weighed by a sequential likelihood-ratio test. A streak too long for chance is always a reason to cut.
+//   chance      a batch of the same size soon succeeds. A cut would only add to the loss
+//   its size    it was larger than any that has lately succeeded, and fails for longer than chance explains
+//   an outage   a size that was good fails for as long. Or the sink can take less now: the next success will tell
 import type { Report } from "../../contract/report.ts";
-import { clamp } from "../../numbers.ts";
 import { CHOSEN } from "./constants.ts";
 
 export interface Failures {
   /** Failures since the last success. */
   streak: number;
-  /** How many failures have lately come before each success. */
+  /** How many failures have lately come by chance before each success. */
   meanStreak: number;
-  /** The logarithm of the odds that failures come by chance. */
-  odds: number;
-  /** The size of the last batch that succeeded. */
+  /** How many intervals those failures have left unused, by being refused at once. */
+  meanIdle: number;
+  /** The largest batch that has lately succeeded. */
   goodRecords: number;
-  /** The size at which the last streak began. A batch is small in comparison with this. */
-  suspectRecords: number;
+  /** The last failures at one size, until a batch as large has succeeded and so shown that they came by chance. */
+  unexplained: { streak: number; records: number; idle: number };
 }
 
-export const NO_FAILURES: Failures = { streak: 0, meanStreak: 0, odds: 0, goodRecords: 0, suspectRecords: 0 };
+const EXPLAINED = { streak: 0, records: 0, idle: 0 };
 
-const failedShare = ({ meanStreak }: Failures): number =>
-  Math.min(CHOSEN.maxFailedShare, meanStreak / (1 + meanStreak));
+export const NO_FAILURES: Failures = { streak: 0, meanStreak: 0, meanIdle: 0, goodRecords: 0, unexplained: EXPLAINED };
 
-const longestChanceStreak = (failures: Failures): number =>
-  1 + Math.log(CHOSEN.unlikelyStreak) / Math.log(failedShare(failures));
+const isAsLarge = (records: number, than: { records: number }): boolean => CHOSEN.grownFactor * records >= than.records;
 
-export const areByChance = ({ odds }: Failures): boolean => odds > CHOSEN.chanceOdds.sure;
+export const hasGrown = ({ goodRecords }: Failures, records: number): boolean =>
+  records > CHOSEN.grownFactor * goodRecords;
 
-/** Whether the last batch's failure was the first in a long while. */
-export const isLoneFailure = (failures: Failures): boolean =>
-  failures.streak === 1 && failedShare(failures) < CHOSEN.rareFailedShare;
+/** Whether the streak is too long for chance. It takes less to blame a batch that has grown. */
+export function isBeyondChance({ streak, meanStreak, unexplained }: Failures, isGrown: boolean): boolean {
+  const failedShare = Math.min(CHOSEN.maxFailedShare, meanStreak / (1 + meanStreak));
+  const { worked, refused } = CHOSEN.leastTries;
+  const leastTries = isGrown ? 1 : Math.round(worked + (refused - worked) * unexplained.idle);
+  return streak >= leastTries && failedShare ** streak < CHOSEN.unlikelyStreak[isGrown ? "grown" : "good"];
+}
 
-/** The logarithm of how much likelier a small batch's outcome is if failures come by chance. */
-function weighOutcome(share: number, failed: boolean | undefined): number {
-  const shareIfSizeMatters = share / CHOSEN.smallBatchSafety;
-  return Math.log(failed ? CHOSEN.smallBatchSafety : (1 - share) / (1 - shareIfSizeMatters));
+/** Whether this batch ended a streak that was too long for chance, at a much smaller size than was good before. */
+export const endsOutage = (last: Failures, { records, failed }: Report): boolean =>
+  !failed && isBeyondChance(last, false) && records > 0 && records < CHOSEN.smallBatchShare * last.goodRecords;
+
+function noteFailure(last: Failures, { records, processingMs, batchIntervalMs }: Report): Failures {
+  const { streak, goodRecords, unexplained } = last;
+  const idle = Math.max(0, 1 - processingMs / batchIntervalMs);
+  const isNewSize = streak === 0 || !isAsLarge(records, unexplained);
+  return {
+    ...last,
+    streak: streak + 1,
+    // A worker's first batch is a modest one, so its failure is likelier an outage than a matter of size.
+    goodRecords: goodRecords || records,
+    unexplained: isNewSize ? { streak: 1, records, idle } : { ...unexplained, streak: unexplained.streak + 1 },
+  };
+}
+
+/** The good size is tried again at once. */
+function noteRecovery(last: Failures, records: number): Failures {
+  const { streak, meanStreak, goodRecords, unexplained } = last;
+  const recovered = { ...last, streak: 0, unexplained: EXPLAINED };
+  // It was the cut that helped, so the sink may take less now.
+  if (!isAsLarge(records, unexplained)) return { ...recovered, goodRecords: Math.max(records, goodRecords / 2) };
+  // Even this size was refused. If that happens again soon, there is more to be said for waiting than for cutting.
+  const counted = unexplained.idle * Math.min(streak, CHOSEN.longestCountedStreak);
+  return { ...recovered, meanStreak: meanStreak + CHOSEN.streakGain * Math.max(0, counted - meanStreak) };
 }
 
 /** Takes in a batch, whether it failed or not. */
-export function updateFailures(last: Failures, { records, failed }: Report): Failures {
-  const isSmall = records <= Math.max(1, CHOSEN.smallBatchShare * last.suspectRecords);
-  const evidence = isSmall ? weighOutcome(failedShare(last), failed) : 0;
-  const odds = clamp(last.odds + evidence - CHOSEN.chanceOdds.decay, 0, CHOSEN.chanceOdds.most);
-  const longest = longestChanceStreak(last);
-  if (failed) {
-    const streak = last.streak + 1;
-    // A batch that has grown far past the last good one may fail for its size even when it is halved.
-    const suspectRecords = streak === 1 ? Math.min(records, last.goodRecords) : last.suspectRecords;
-    return { ...last, streak, suspectRecords, odds: streak > longest ? 0 : odds };
-  }
-  // An outage counts for no more than a long streak by chance.
-  const meanStreak = last.meanStreak + CHOSEN.streakGain * (Math.min(last.streak, longest) - last.meanStreak);
-  return { streak: 0, meanStreak, odds, goodRecords: records, suspectRecords: last.suspectRecords };
+export function updateFailures(last: Failures, report: Report): Failures {
+  if (report.failed) return noteFailure(last, report);
+  const { records } = report;
+  if (endsOutage(last, report)) return noteRecovery(last, records);
+  const { meanStreak, meanIdle, goodRecords, unexplained } = last;
+  const isExplained = isAsLarge(records, unexplained);
+  const counted = isExplained ? Math.min(unexplained.streak, CHOSEN.longestCountedStreak) : 0;
+  return {
+    streak: 0,
+    meanStreak: meanStreak + CHOSEN.streakGain * (counted - meanStreak),
+    meanIdle: meanIdle + CHOSEN.streakGain * (counted * unexplained.idle - meanIdle),
+    goodRecords: Math.max(records, CHOSEN.goodMemory * goodRecords),
+    unexplained: isExplained ? EXPLAINED : unexplained,
+  };
 }

@@ -20,7 +20,8 @@ function fixedMsOfLine({ typicalLoad, typicalMs }: CostCurve, { load, ms }: Meas
 
 /**
  * The cautious explanation is that records have become slow, or large batches have. But cutting a batch does not cut its
- * fixed time. So a small batch that is slow puts the fixed time in doubt, or the limit would shrink for ever.
+ * fixed time. So a small batch that is slow puts the fixed time in doubt, or the limit would shrink for ever. So does
+ * any slow batch of an elastic worker, for which a needless cut is the worse mistake.
  */
 function explainSlowBatch(curve: CostCurve, jump: Measurement): Explanation {
   const { fixedMs, typicalMs, typicalLoad } = curve;
@@ -29,7 +30,7 @@ function explainSlowBatch(curve: CostCurve, jump: Measurement): Explanation {
   const neededBend = Math.log((jump.ms - fixedMs) / (typicalMs - fixedMs)) / Math.log(size) - 1;
   return {
     fixedMs,
-    doubtMs: isSmall ? jump.ms - timeForLoad(curve, jump.load) : 0,
+    doubtMs: isSmall || jump.isElastic ? jump.ms - timeForLoad(curve, jump.load) : 0,
     bend: size > CHOSEN.otherSize && neededBend < CHOSEN.maxBend ? neededBend : curve.bend,
   };
 }

@@ -50,10 +50,10 @@ export interface Forecast extends CostCurve {
   deviation: number;
 }
 
-function measure({ records, processingMs, batchIntervalMs }: Report, tasks: Tasks, skew: number): Measurement {
+function measure({ records, processingMs, batchIntervalMs, elastic }: Report, tasks: Tasks, skew: number): Measurement {
   // Clocks count whole milliseconds, so a time of 0 stands for less than one.
   const ms = Math.max(processingMs, Math.min(1, batchIntervalMs / 100));
-  return { load: records * loadPerRecord(tasks, skew), ms, intervalMs: batchIntervalMs };
+  return { load: records * loadPerRecord(tasks, skew), ms, intervalMs: batchIntervalMs, isElastic: elastic };
 }
 
 export function firstModel(report: Report, tasks = firstTasks(report)): Model {

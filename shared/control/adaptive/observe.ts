@@ -3,7 +3,7 @@ import { isHeartbeat, type Report } from "../../contract/report.ts";
 import type { PublicGrant } from "../estimator.ts";
 import { firstArrivals, type Progress, updateArrivals } from "./arrivals.ts";
 import { roomForRecordsMs } from "./batch-time.ts";
-import { answerFailure, provesLimit } from "./ceiling.ts";
+import { answerFailure, answerSuccess, findProvenLoad } from "./ceiling.ts";
 import { CHOSEN } from "./constants.ts";
 import { loadForTime } from "./cost-curve.ts";
 import { updateFailures } from "./failures.ts";
@@ -33,7 +33,9 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
   const load = model && records > 0 ? records * loadPerRecord(model.tasks, measureSkew(report)) : records;
   const queue = updateQueue(last.queue, report, load, granted.maxRecords);
   const failures = isHeartbeat(report) ? last.failures : updateFailures(last.failures, report);
-  const ceiling = failed ? answerFailure(last.ceiling, failures, granted, intervalMs) : last.ceiling;
+  const ceiling = failed
+    ? answerFailure(last.ceiling, failures, report, granted)
+    : answerSuccess(last.ceiling, last.failures, report);
   if (!model) return { state: { ceiling, queue, failures } };
 
   const cost = forecastCost(model, records <= CHOSEN.credibleOverread * granted.maxRecords);
@@ -46,12 +48,13 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
     isPerShard: hasTaskPerShard(model.tasks),
   };
   const arrivals = last.arrivals ? updateArrivals(last.arrivals, progress) : firstArrivals(progress);
-  if (!provesLimit(report, load, granted)) return { state: { ceiling, queue, failures, model, arrivals }, cost };
+  const proven = findProvenLoad(report, load, granted);
+  if (proven === undefined) return { state: { ceiling, queue, failures, model, arrivals }, cost };
 
   const tasks = planTrial(model, report, progress.fullLoad);
   const planned = buildUpDoubt({ ...model, tasks }, cost, report);
   const state = { ceiling, queue, failures, model: planned, arrivals };
   // A batch that waited in a queue was read before the limit was cut to drain that queue.
   const limitWhenRead = last.queue.batches > 0 ? (last.ceiling.rate * intervalMs) / 1000 : 0;
-  return { state, cost, provenLoad: Math.min(load, Math.max(1, granted.maxRecords, limitWhenRead)) };
+  return { state, cost, provenLoad: Math.min(proven, Math.max(1, granted.maxRecords, limitWhenRead)) };
 }

@@ -21,7 +21,7 @@ export const EMPTY_QUEUE: Queue = { overrunMs: 0, batches: 0, load: 0, isPollLoo
 export function updateQueue(last: Queue, report: Report, load: number, grantedLoad: number): Queue {
   const { schedulingDelayMs, processingMs, batchIntervalMs } = report;
   const followsOverrun = report.records > 0 && last.overrunMs > CHOSEN.clearOverrunShare * batchIntervalMs;
-  const isPollLoop = followsOverrun ? schedulingDelayMs < last.overrunMs / 2 : last.isPollLoop;
+  const isPollLoop = report.elastic || (followsOverrun ? schedulingDelayMs < last.overrunMs / 2 : last.isPollLoop);
   const overrunMs = schedulingDelayMs + processingMs - batchIntervalMs;
   const batches = isPollLoop ? 0 : Math.max(0, Math.ceil(overrunMs / batchIntervalMs));
   const oldBatches = Math.min(batches, Math.max(0, last.batches - 1));

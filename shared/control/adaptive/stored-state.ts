@@ -7,7 +7,7 @@ import type { LearnedState, State } from "./state.ts";
 import type { Trial } from "./tasks.ts";
 import type { Trickles } from "./trickles.ts";
 
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 const FLOAT_BYTES = 4;
 const MAX_FLOATS = 64;
@@ -60,14 +60,14 @@ function writeLearned(list: number[], { arrivals, model }: LearnedState): void {
   list.push(tasks.odds, tasks.skew, trialAsNumber(tasks.trial));
   list.push(pauses.since, pauses.gap, pauses.ms, Number(pauses.isRegular));
   // A model has a jump or trickles, never both, so the length of the list tells which.
-  if (jump) list.push(jump.load, jump.ms, jump.intervalMs);
+  if (jump) list.push(jump.load, jump.ms, jump.intervalMs, Number(jump.isElastic ?? false));
   else if (trickles) {
     list.push(trickles.count, trickles.meanLoad, trickles.meanMs);
     list.push(trickles.loadVariance, trickles.msVariance, trickles.covariance, trickles.formerFixedMs);
   }
 }
 
-const JUMP_FLOATS = 3;
+const JUMP_FLOATS = 4;
 
 const readTrickles = (next: () => number): Trickles => ({
   count: next(),
@@ -81,8 +81,10 @@ const readTrickles = (next: () => number): Trickles => ({
 
 export function packState(state: State): string {
   const { ceiling, queue, failures } = state;
-  const list = [ceiling.rate, ceiling.growth, queue.overrunMs, queue.batches, queue.load, Number(queue.isPollLoop)];
-  list.push(failures.streak, failures.meanStreak, failures.odds, failures.goodRecords, failures.suspectRecords);
+  const list = [ceiling.rate, ceiling.growth, ceiling.wait, ceiling.nextWait];
+  list.push(queue.overrunMs, queue.batches, queue.load, Number(queue.isPollLoop));
+  list.push(failures.streak, failures.meanStreak, failures.meanIdle, failures.goodRecords);
+  list.push(failures.unexplained.streak, failures.unexplained.records, failures.unexplained.idle);
   const earlyLength = list.length;
   if (state.model) writeLearned(list, state);
   // Absurd reports can drive a filter past what a float holds. The cost is then learned anew.
@@ -95,9 +97,15 @@ export function unpackState(stored: string): State {
   let position = 0;
   const next = () => numbers[position++] ?? Number.NaN;
 
-  const ceiling = { rate: next(), growth: next() };
+  const ceiling = { rate: next(), growth: next(), wait: next(), nextWait: next() };
   const queue = { overrunMs: next(), batches: next(), load: next(), isPollLoop: next() === 1 };
-  const failures = { streak: next(), meanStreak: next(), odds: next(), goodRecords: next(), suspectRecords: next() };
+  const failures = {
+    streak: next(),
+    meanStreak: next(),
+    meanIdle: next(),
+    goodRecords: next(),
+    unexplained: { streak: next(), records: next(), idle: next() },
+  };
   if (position === numbers.length) return { ceiling, queue, failures };
 
   const arrivals = { pressure: next(), spare: next(), lag: next(), backlog: next() };
@@ -109,13 +117,13 @@ export function unpackState(stored: string): State {
     pauses: { since: next(), gap: next(), ms: next(), isRegular: next() === 1 },
   };
   const left = numbers.length - position;
-  if (left === JUMP_FLOATS) model.jump = { load: next(), ms: next(), intervalMs: next() };
-  else if (left > 0) model.trickles = readTrickles(next);
+  if (left > JUMP_FLOATS) model.trickles = readTrickles(next);
+  else if (left > 0) model.jump = { load: next(), ms: next(), intervalMs: next(), isElastic: next() === 1 };
   return { ceiling, queue, failures, model, arrivals };
 }
 
 /** Version 1 had two more variables in each filter, no failures, no backlog, and a flag in place of the trial. */
-export function upgradeFromVersion1(stored: string): string {
+function upgradeFromVersion1(stored: string): string {
   const old = decodeFloats(stored);
   const take = (count: number) => old.splice(0, count);
   const early = [...take(6), 0, 0, 0, 0, 0];
@@ -131,3 +139,12 @@ export function upgradeFromVersion1(stored: string): string {
   const imm = [...typicalLoad, ...bend, ...driftChance, ...narrow(steady), ...narrow(drifting)];
   return encodeFloats([...early, ...arrivals, 0, ...imm, ...noise, ...tasks.with(2, NO_TRIAL), ...old]);
 }
+
+/** Version 2 had no waits for growth, and kept other things of the failures. Their streak and the good size carry over. */
+function upgradeFromVersion2(stored: string): string {
+  const old = decodeFloats(stored);
+  return encodeFloats(old.toSpliced(7, 4, 0, 0, old[9] ?? 0, 0, 0, 0).toSpliced(2, 0, 0, 0));
+}
+
+export const upgradeState = (stored: unknown, fromVersion: number): string =>
+  upgradeFromVersion2(fromVersion === 1 ? upgradeFromVersion1(String(stored)) : String(stored));

@@ -71,7 +71,12 @@ export function applyRequest(service: Service, ref: WorkerRef, sent: ParsedRepor
   const progress: Progress = { worker, shards: last.shards, released: [] };
   const heldBatches: HistoryEntry[] = [];
   for (const held of sent.earlier ?? []) {
-    const report = { ...held, batchIntervalMs, shards: held.shards ?? withoutFigures(progress.shards) };
+    const report = {
+      ...held,
+      batchIntervalMs,
+      elastic: sent.elastic,
+      shards: held.shards ?? withoutFigures(progress.shards),
+    };
     // The worker has not been answered since, so a held batch led to the limits that it already had.
     const granted = countReport(progress, report, context);
     if (granted && !isHeartbeat(report)) heldBatches.push(historyEntry(report, toPublicGrant(granted)));

@@ -68,3 +68,10 @@ test.each([500, 20_000])("a change of interval from 2000 to %i ms causes no spik
   expect(maxBy(after, ({ limits }) => limits.rate)).toBeLessThan(capacity * 1.1);
   expect(after.at(-1).limits.rate).toBeGreaterThan(capacity * 0.9);
 });
+
+test.each(["adaptive", "pid"])("under %s, batches that are refused at once do not raise the rate", (estimator) => {
+  const refused = worker({ estimator });
+  const { rate } = refused.run(20, (records) => records / 2);
+  const fail = () => refused.report({ records: refused.granted.maxRecords, processingMs: 1, failed: true }).rate;
+  expect(Math.max(...Array.from({ length: 10 }, fail))).toBeLessThanOrEqual(1.05 * rate);
+});

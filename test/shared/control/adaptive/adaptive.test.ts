@@ -194,15 +194,14 @@ describe("growth", () => {
       { length: 30 },
       () => failing.report({ records: failing.granted.maxRecords, processingMs: 5000, failed: true }).rate,
     );
-    expect(rates[0]).toBeLessThanOrEqual(rate / 2);
+    expect(Math.max(...rates.slice(1))).toBeLessThanOrEqual(rate / 2);
     expect(rates.at(-1)).toBeLessThanOrEqual(1);
-    expect(Math.max(...rates.slice(1).map((each, index) => each - Math.max(1, rates[index])))).toBeLessThanOrEqual(0);
     expect(failing.heartbeat().rate).toBeLessThanOrEqual(1);
     expectNear(failing.run(15, (records) => 50 + records / 8).rate, rate, 0.1);
   });
 
   test("a fast failure is not taken for speed, even as the first report", () => {
-    expect(worker({ initialRate: 1000 }).report({ records: 1000, processingMs: 1, failed: true }).rate).toBe(500);
+    expect(worker({ initialRate: 1000 }).report({ records: 1000, processingMs: 1, failed: true }).rate).toBe(1000);
   });
 
   test("batches that time out because of their size get smaller, and most then succeed", () => {
@@ -237,8 +236,8 @@ describe("growth", () => {
     expectNear(misled.run(2, (records) => 50 + records / 8).rate, rate, 0.05);
   });
 
-  test("a first report that counts far too many records makes the rate grow only tenfold", () => {
-    expect(worker().report({ records: 100_000, processingMs: 10 }).rate).toBe(1000);
+  test("a first report that counts far too many records makes the rate grow only threefold", () => {
+    expect(worker().report({ records: 100_000, processingMs: 10 }).rate).toBe(300);
   });
 
   test("reports that were all read under one limit earn one step of growth between them", () => {
@@ -246,7 +245,7 @@ describe("growth", () => {
     const granted = holding.heartbeat();
     for (let batch = 0; batch < 25; batch++) {
       holding.granted = granted;
-      expect(holding.report({ records: 100, processingMs: 2 }).rate).toBe(1000);
+      expect(holding.report({ records: 100, processingMs: 2 }).rate).toBe(300);
     }
   });
 

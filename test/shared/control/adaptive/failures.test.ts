@@ -31,10 +31,15 @@ test.each([2, 3])("if one batch in every %i fails, the rest stays near capacity"
   expect(stored(batches) / (1 - 1 / period)).toBeGreaterThan(9000);
 });
 
-test("a lone failure costs half of one batch", () => {
-  const [before, , cut, after] = runFailing(53, (_, batch) => batch === 50).slice(49);
-  expect(cut.records / before.records).toBeCloseTo(0.5, 1);
+test("a lone failure costs nothing but its own batch", () => {
+  const [before, , after] = runFailing(52, (_, batch) => batch === 50).slice(49);
   expect(after.records / before.records).toBeCloseTo(1, 1);
+});
+
+test("the first success after an outage brings back the size that was good", () => {
+  const batches = runFailing(102, (_, batch) => batch >= 50 && batch < 100);
+  expect(batches[100].records).toBe(1);
+  expect(batches[101].records / batches[49].records).toBeCloseTo(1, 1);
 });
 
 test("an outage cuts the rate even where failures have come by chance", () => {
@@ -58,6 +63,8 @@ test("under the sink's cap, only a streak of failures cuts the estimate", () => 
     capped.granted = { rate: 2000, maxRecords: 2000, limitedBy: "sink" };
     return capped.report({ records: 2000, processingMs: 5, failed: true }).rate;
   };
-  expect(fail() / rate).toBeCloseTo(1, 2);
-  expect(fail()).toBe(1000);
+  const rates = Array.from({ length: 8 }, fail);
+  expect(rates[0] / rate).toBeCloseTo(1, 2);
+  expect(rates.at(-2) / rate).toBeCloseTo(1, 1);
+  expect(rates.at(-1)).toBe(1000);
 });

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { maxBy, sumBy } from "../../../../shared/numbers.ts";
 import { linearCost, steps } from "../../../../shared/simulation/scenario.ts";
 import { simulate } from "../../../../shared/simulation/simulate.ts";
+import { consumeScenario } from "../../../simulation/scenarios.ts";
 import { throughputAfterPast } from "../pasts.ts";
 import { worker } from "../worker.ts";
 
@@ -10,9 +11,9 @@ const SEEDS = [1, 2, 3, 4, 5];
 const behind = { consumer: "looping", intervalMs: 1000, durationMs: 400_000, arrivals: 20_000, noise: 0.08 };
 
 /** Records a second in the second half of the run. */
-function lateRate(scenario, options) {
+function lateRate(scenario, options, batches = simulate(scenario, options)) {
   const { durationMs } = scenario;
-  const late = simulate(scenario, options).filter(({ doneMs }) => doneMs > durationMs / 2 && doneMs <= durationMs);
+  const late = batches.filter(({ doneMs }) => doneMs > durationMs / 2 && doneMs <= durationMs);
   return sumBy(late, ({ report }) => report.records) / (durationMs / 2000);
 }
 
@@ -60,7 +61,7 @@ test("a noisy worker that pools its shards does not starve the busiest", () => {
 
 test.each(["records", "age"])(
   "a hot shard with a task of its own does not starve the others, with lag as %s",
-  (lagAs) => {
+  async (lagAs) => {
     // The hot shard's task does 1,125 a second, and the other seven get 1,000 each.
     const shardWeights = [8, 1, 1, 1, 1, 1, 1, 1];
     const scenario = {
@@ -71,6 +72,9 @@ test.each(["records", "age"])(
       shardWeights,
       lagAs,
     };
-    for (const seed of SEEDS) expect(lateRate(scenario, { seed, holdsReports: seed > 3 })).toBeGreaterThan(7000);
+    for (const seed of SEEDS) {
+      const batches = seed > 3 ? (await consumeScenario(scenario, { seed })).batches : undefined;
+      expect(lateRate(scenario, { seed }, batches)).toBeGreaterThan(7000);
+    }
   },
 );

@@ -29,7 +29,8 @@ const STORED = {
     state: "RDuAAD+MzM3E7YAAAAAAAAAAAAAAAAAA",
     granted: 750,
     report: { records: 1500, processingMs: 100, failed: true },
-    rate: 375,
+    // That version halved the rate at each failure.
+    rate: 750,
   },
 };
 
