@@ -164,7 +164,7 @@ const TABLE = {
     severity: "cause",
     rank: 135,
     rule: "detectSinkLimit",
-    suppresses: ["under-provisioned", "slow-fetch", "slow-worker", "oscillating"],
+    suppresses: ["under-provisioned", "slow-fetch", "slow-worker", "oscillating", "cap-binding"],
   },
   "cap-binding": {
     severity: "cause",

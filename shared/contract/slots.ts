@@ -1,4 +1,8 @@
-// How a worker obeys `startInMs`.
+// Slots: how the service gives `startInMs`, and how a worker obeys it.
+
+/** How long after `now` the slot comes that lies `slot` of the way into each interval. */
+export const timeToSlotMs = (slot: number, now: number, intervalMs: number): number =>
+  Math.floor(((slot + 1) * intervalMs - (now % intervalMs)) % intervalMs);
 
 /**
  * Timers and answers jitter. A slot this share of an interval too soon is still taken, or a whole interval would be

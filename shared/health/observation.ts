@@ -7,7 +7,7 @@ import type { Control } from "../control/control.ts";
 import type { Grant } from "../control/estimator.ts";
 import type { KinesisShard } from "../kinesis/shards.ts";
 import { maxBy } from "../numbers.ts";
-import type { Member } from "../sharing/sink/member.ts";
+import type { Member } from "../sink/member.ts";
 import type { Activity } from "../worker/activity.ts";
 import type { ShardSet } from "../worker/name-clash.ts";
 import type { Release } from "./releases.ts";

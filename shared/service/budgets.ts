@@ -4,18 +4,19 @@ import { groupName } from "../contract/values.ts";
 import { groupBy } from "../lists.ts";
 import { maxBy, sumBy } from "../numbers.ts";
 import { heldRate, unexpiredEntries } from "../sharing/ledger.ts";
+import { isCapped } from "../sink/search.ts";
 import { removeBudget, writeBudget } from "../store/budgets.ts";
 import { listStoredGroups } from "../store/directory.ts";
 import { budgetKey } from "../store/layout.ts";
 import { readAllPages } from "../store/ledgers.ts";
-import { readSearch } from "../store/searches.ts";
+import { readRound } from "../store/rounds.ts";
 import { budgetPool, findBudget } from "./leases/pools.ts";
 import type { Service } from "./service.ts";
 
 export async function getBudget(service: Service, name: string): Promise<Budget> {
-  const [settings, { search }, ledger] = await Promise.all([
+  const [settings, { round }, ledger] = await Promise.all([
     findBudget(service, name),
-    readSearch(service.table, budgetKey(name).pk, service.now()),
+    readRound(service.table, budgetKey(name).pk, service.now()),
     readAllPages(service.table, budgetPool(name).id),
   ]);
   if (!settings) throw new Problem(404, `There is no budget "${name}".`);
@@ -31,7 +32,7 @@ export async function getBudget(service: Service, name: string): Promise<Budget>
   return {
     name,
     rate: settings.rate,
-    learnedRate: search.learnedRate,
+    learnedRate: isCapped(round.search) ? round.search.learnedRate : undefined,
     leased: sumBy(groups, ({ leased }) => leased),
     groups,
   };

@@ -11,9 +11,9 @@ import { minBy } from "../numbers.ts";
 import { findLease } from "../sharing/lease.ts";
 import { countProcesses } from "../worker/name-clash.ts";
 import type { Worker } from "../worker/state.ts";
-import { learnedCap, type SinkWorker } from "./leases/learned-cap.ts";
 import { groupPools } from "./leases/pools.ts";
 import type { Service } from "./service.ts";
+import { learnedCap, type SinkWorker } from "./sink/learned-cap.ts";
 
 const VALID_INTERVALS = 6;
 const MIN_VALIDITY_MS = 10_000;
@@ -22,7 +22,7 @@ const FALLBACK_SHARE = 0.5;
 /** An estimate below this share of what the worker has been reading is taken for a dip that drains a queue. */
 const DIP_SHARE = 0.1;
 
-type LimitedWorker = SinkWorker & Pick<Worker, "control" | "recordBytes" | "usage">;
+type LimitedWorker = SinkWorker & Pick<Worker, "control" | "leases" | "recordBytes" | "usage">;
 
 /** While a queue drains, the estimate may be next to nothing. An outage must not leave the worker at that rate. */
 function fallbackRate({ control, usage = 0 }: LimitedWorker, situation: Situation, rate: number): number {
@@ -59,21 +59,12 @@ export function issueLimits(
     quotas && shards.length > 0
       ? (shard: Shard) => ({ rate: shardRate(quotas.rates, shard, recordBytes), limiter: quotas.limiter })
       : undefined;
-  const learned = learnedCap(ref, worker, policy, shards, now);
-  const under = (cap: Bound | undefined): Situation => ({
-    policy,
-    estimators: service.estimators,
-    intervalMs,
-    shards,
-    caps: cap ? [...caps, cap] : caps,
-    shardCap,
-  });
+  const learned = learnedCap(worker, policy, shards, now);
+  if (learned) caps.push(learned.cap);
+  const situation: Situation = { policy, estimators: service.estimators, intervalMs, shards, caps, shardCap };
   // Workers with less than a record a batch each take turns in order of rank, and so not all at once.
   const turn = control.turn + (leases[0]?.rank ?? 0);
-  const { shardRecords, ...granted } = allowance({ ...control, turn }, under(learned?.next));
-  // Without answers a worker cannot take turns at its sink, so it falls back on its share.
-  const steady = under(learned?.share);
-  const steadyRate = learned?.next.rate === learned?.share.rate ? granted.rate : allowance(control, steady).rate;
+  const { shardRecords, ...granted } = allowance({ ...control, turn }, situation);
 
   const pacing = quotas && shardPacing(quotas.rates, intervalMs);
   const shardLimit = (maxRecords: number, state: Shard["state"]) =>
@@ -85,7 +76,7 @@ export function issueLimits(
     limitedBy: formatLimiter(granted.limitedBy),
     batchIntervalMs: intervalMs,
     validForMs: Math.floor(Math.min(Math.max(MIN_VALIDITY_MS, VALID_INTERVALS * intervalMs), leasedForMs)),
-    fallbackRate: fallbackRate(worker, steady, steadyRate),
+    fallbackRate: fallbackRate(worker, situation, granted.rate),
     startInMs: learned?.startInMs,
     mode: policy.mode,
     maxQueuedBatches: policy.maxQueuedBatches,

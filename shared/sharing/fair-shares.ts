@@ -20,7 +20,7 @@ export interface Allotment {
 }
 
 /** Max-min fair by want. What is then left over is shared in the same way, up to each ceiling. */
-function divideFairly(capacity: number, demands: Demand[]): number[] {
+export function divideFairly(capacity: number, demands: Demand[]): number[] {
   const isScarce = sumBy(demands, ({ want }) => want) >= capacity;
   const vessels = demands.map(({ want, ceiling }) =>
     isScarce ? { weight: 1, floor: 0, cap: want } : { weight: 1, floor: want, cap: ceiling },
@@ -62,7 +62,7 @@ function rivalsByResource({ holder, group, shards }: Applicant, entries: readonl
   return [...rivals.values()];
 }
 
-const totalDemand = (demands: Demand[]): Demand => ({
+export const totalDemand = (demands: Demand[]): Demand => ({
   want: sumBy(demands, ({ want }) => want),
   ceiling: sumBy(demands, ({ ceiling }) => ceiling),
 });

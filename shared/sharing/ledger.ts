@@ -1,7 +1,6 @@
 // Who holds what of a pool. Group caps, named budgets and Kinesis quotas are all pools, each with one ledger.
 import { maxBy } from "../numbers.ts";
 import type { Demand } from "./demand.ts";
-import type { Sample } from "./sink/load.ts";
 
 /** How far the clocks of API instances may disagree. */
 const CLOCK_MARGIN_MS = 2000;
@@ -18,8 +17,6 @@ export interface Reservation {
   holdings: Holding[];
   /** In a pool whose capacities are per shard: the shards that it is for. The holdings apply to each of them. */
   shards?: string[];
-  /** In a sink's pool: what the worker has seen of the sink. */
-  sample?: Sample;
 }
 
 export interface LedgerEntry {
@@ -45,11 +42,6 @@ export const heldRate = (reservations: readonly Reservation[], unit = 0): number
     0,
     maxBy(reservations, ({ holdings }) => holdings[unit]?.rate ?? 0),
   );
-
-/** One entry for each worker. For a while after a ledger has spread, a worker has an older one on its first page. */
-export const newestEntries = (entries: readonly LedgerEntry[]): LedgerEntry[] => [
-  ...new Map(entries.map((entry) => [entry.holder, entry])).values(),
-];
 
 /** How many other workers come before `holder`, in an order that every worker agrees on. */
 export const holderRank = (entries: readonly LedgerEntry[], holder: string): number =>

@@ -17,6 +17,8 @@ export interface Score {
   longestWaitMs: number;
 }
 
+export type ScoredBatch = Pick<Batch, "readMs" | "doneMs" | "report">;
+
 const SAMPLES = 1000;
 
 function meanArrived(scenario: Scenario): number {
@@ -29,14 +31,14 @@ function meanArrived(scenario: Scenario): number {
   return total / SAMPLES;
 }
 
-export function score(scenario: Scenario, batches: readonly Batch[]): Score {
+export function score(scenario: Scenario, batches: readonly ScoredBatch[]): Score {
   const { durationMs, shardWeights = [1] } = scenario;
   const succeeded = batches.filter(({ report }) => !report.failed);
-  const sumOverRecords = (pick: (batch: Batch) => number) =>
+  const sumOverRecords = (pick: (batch: ScoredBatch) => number) =>
     sumBy(succeeded, (batch) => batch.report.records * pick(batch));
-  const partWithinRun = ({ doneMs, report }: Batch) =>
+  const partWithinRun = ({ doneMs, report }: ScoredBatch) =>
     clamp(1 - (doneMs - durationMs) / (report.processingMs || 1), 0, 1);
-  const intervalsLate = ({ readMs, doneMs, report }: Batch) =>
+  const intervalsLate = ({ readMs, doneMs, report }: ScoredBatch) =>
     Math.max(0, (doneMs - readMs) / report.batchIntervalMs - 1);
   return {
     lateness: sumOverRecords(intervalsLate) / (sumOverRecords(() => 1) || 1),

@@ -1,13 +1,10 @@
-// Runs a simulated consumer in a closed loop with the control code that the service runs.
-import type { Hold } from "../contract/limits.ts";
-import { isNews } from "../contract/news.ts";
+// Runs one simulated consumer in a closed loop with an estimator, for `tune` and for judging estimators.
 import type { Settings } from "../contract/policy.ts";
 import type { Report, Shard } from "../contract/report.ts";
 import { type Allowance, allowance } from "../control/allowance.ts";
 import { type Control, learn, NEW_CONTROL } from "../control/control.ts";
 import type { Estimators } from "../control/estimator.ts";
 import { builtInEstimators } from "../control/estimators.ts";
-import { planHold } from "../control/hold.ts";
 import { withDefaults } from "../control/policy.ts";
 import { policyAt } from "../control/windows.ts";
 import { sum } from "../numbers.ts";
@@ -19,8 +16,6 @@ export interface Options {
   settings?: Varying<Settings>;
   estimators?: Estimators;
   seed?: number;
-  /** The consumer holds its reports until it has news, as `consume` does. */
-  holdsReports?: boolean;
   /** The epoch time at which the run starts. */
   startAt?: number;
 }
@@ -30,9 +25,7 @@ export interface Batch {
   readMs: number;
   doneMs: number;
   report: Report;
-  /** False if the report was held, to be posted with a later one. */
-  isPosted: boolean;
-  /** The answer to the report, or the limits that stayed in force if it was held. */
+  /** The answer to the report. */
   limits: Allowance;
   control: Control;
   reason: string;
@@ -76,16 +69,6 @@ export function simulate(scenario: Scenario, options: Options = {}): Batch[] {
     shards: source.lags().map((_, index) => ({ id: String(index) })),
   });
 
-  let lastPost: { atMs: number; batches: number; hold?: Hold } = { atMs: 0, batches: 0 };
-
-  function mustPost(report: Report, doneMs: number): boolean {
-    const { atMs, hold } = lastPost;
-    if (!hold || doneMs - atMs >= hold.forMs || batches.length + 1 - lastPost.batches >= hold.maxReports) return true;
-    const shares = Object.fromEntries(limits.shardRecords.map((maxRecords, index) => [index, { maxRecords }]));
-    const shards = Object.fromEntries(report.shards.map((shard) => [shard.id, shard]));
-    return isNews({ hold, maxRecords: limits.maxRecords, shards: shares }, { ...report, shards });
-  }
-
   function read(readMs: number): Running {
     source.advanceTo(readMs);
     const overreads = valueAt(scenario.overreads ?? 1, readMs);
@@ -119,17 +102,9 @@ export function simulate(scenario: Scenario, options: Options = {}): Batch[] {
     const policy = currentPolicy(doneMs);
     const learned = learn(control, report, { policy, estimators, granted: limits });
     control = learned.control;
-    const isPosted = mustPost(report, doneMs);
-    if (isPosted) {
-      const lastGranted = limits;
-      limits = allowance(control, { policy, estimators, intervalMs: report.batchIntervalMs, shards: report.shards });
-      const hold = options.holdsReports
-        ? planHold({ report, granted: limits, lastGranted, control, estimators, dueInMs: Infinity })
-        : undefined;
-      lastPost = { atMs: doneMs, batches: batches.length + 1, hold };
-    }
+    limits = allowance(control, { policy, estimators, intervalMs: report.batchIntervalMs, shards: report.shards });
     const unfinished = source.arrived() - finished;
-    batches.push({ readMs, doneMs, report, isPosted, limits, control, reason: learned.reason, unfinished });
+    batches.push({ readMs, doneMs, report, limits, control, reason: learned.reason, unfinished });
   }
 
   function finishUntil(atMs: number): void {

@@ -1,8 +1,7 @@
 import type { BudgetSettings } from "../contract/budget.ts";
 import { storedBudget } from "./formats/budget.ts";
 import { decodeItem, newItem } from "./item.ts";
-import { budgetKey } from "./layout.ts";
-import { searchKey } from "./searches.ts";
+import { budgetKey, roundKey } from "./layout.ts";
 import type { Table } from "./table.ts";
 
 export const readBudget = async (table: Table, name: string, now: number): Promise<BudgetSettings | undefined> =>
@@ -13,6 +12,6 @@ export const writeBudget = (table: Table, name: string, settings: BudgetSettings
 
 /** What was learned of its sink goes with it. */
 export async function removeBudget(table: Table, name: string): Promise<void> {
-  await table.delete(searchKey(budgetKey(name).pk));
+  await table.delete(roundKey(budgetKey(name).pk));
   await table.delete(budgetKey(name));
 }

@@ -53,6 +53,10 @@ export const timelinePartition = (
 export const policyChangesPartition = (ref: GroupRef): string => `changes#${groupName(ref)}`;
 
 export const budgetKey = (name: string): Key => ({ pk: `budget#${name}`, sk: "budget" });
+/** The partition of the budget or else of the group, so that what is learned of a sink is deleted along with that. */
+export const sinkPartition = (ref: GroupRef, budget: string | undefined): string =>
+  budget === undefined ? groupPartition(ref) : budgetKey(budget).pk;
+export const roundKey = (partition: string): Key => ({ pk: partition, sk: "sink" });
 export const ledgerKey = (pool: string, page: number): Key => ({ pk: `ledger#${pool}`, sk: String(page) });
 
 export const SUMMARIES_PARTITION = "verdicts";

@@ -8,8 +8,17 @@ import type { Worker } from "../worker/state.ts";
 import { FORMAT_VERSION } from "./formats/format.ts";
 import { storedWorker } from "./formats/worker.ts";
 import { decodeItem, type Item, itemKey, newItem } from "./item.ts";
-import { budgetKey, groupKey, groupPartition, ledgerKey, minutesKey, WORKER_PREFIX, workerKey } from "./layout.ts";
-import { searchKey } from "./searches.ts";
+import {
+  budgetKey,
+  groupKey,
+  groupPartition,
+  ledgerKey,
+  minutesKey,
+  roundKey,
+  sinkPartition,
+  WORKER_PREFIX,
+  workerKey,
+} from "./layout.ts";
 import { partitionQuery, type Table } from "./table.ts";
 
 /** Long enough to look into a worker that died on Friday on the Monday after. */
@@ -53,8 +62,8 @@ export const readWorker = async (table: Table, ref: WorkerRef, now: number): Pro
 export function prefetchForReport(table: Table, ref: WorkerRef, pools: readonly Pool[]): Promise<Table> {
   const poolKeys = pools.flatMap(({ id, budget }) => [ledgerKey(id, 0), ...(budget ? [budgetKey(budget)] : [])]);
   const budget = pools.find((pool) => pool.budget)?.budget;
-  const search = searchKey(budget ? budgetKey(budget).pk : groupPartition(ref));
-  return table.prefetch([groupKey(ref), workerKey(ref), minutesKey(ref), search, ...poolKeys]);
+  const round = roundKey(sinkPartition(ref, budget));
+  return table.prefetch([groupKey(ref), workerKey(ref), minutesKey(ref), round, ...poolKeys]);
 }
 
 /** Stores `worker`, on condition that the item is still `previous`. */

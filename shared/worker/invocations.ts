@@ -27,7 +27,8 @@ export function limitDebt(paidUntil: number, { rate }: Grant, intervalMs: number
  */
 export function fillInterval(report: Report, lastBatchAt: number): Report {
   const factor = report.batchIntervalMs / Math.max(report.completedAt - lastBatchAt, report.processingMs, 1);
-  if (factor <= 1 || isHeartbeat(report)) return report;
+  // A batch that is refused at once would pass for a huge one.
+  if (factor <= 1 || isHeartbeat(report) || report.failed) return report;
   const scale = (value: number | undefined) => value && Math.round(value * factor);
   return {
     ...report,

@@ -8,7 +8,7 @@ import type { Grant } from "../control/estimator.ts";
 import { digest } from "../digest.ts";
 import { sumBy } from "../numbers.ts";
 import type { Lease } from "../sharing/lease.ts";
-import type { Member } from "../sharing/sink/member.ts";
+import type { Member } from "../sink/member.ts";
 import { type Activity, NO_ACTIVITY } from "./activity.ts";
 import { NEW_CLOCK, type WorkerClock } from "./clock.ts";
 import type { ShardSet } from "./name-clash.ts";

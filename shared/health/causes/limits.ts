@@ -73,8 +73,8 @@ type Cap = Limiter | "targetUtilization";
 /** Two caps leave `limitedBy` at "estimate": the cap on one busy shard, and a low target for the estimator. */
 function bindingCap({ granted, detail, intervalMs }: WorkerView, policy: Policy): Cap | undefined {
   const limitedBy = granted?.limitedBy ?? "estimate";
-  // These two have findings of their own.
-  if (limitedBy === "paused" || limitedBy === "sink") return undefined;
+  // A pause has a finding of its own.
+  if (limitedBy === "paused") return undefined;
   if (limitedBy !== "estimate" && limitedBy !== "minRate" && limitedBy !== "minRatePerShard") return limitedBy;
   const shardCap = Math.floor(((policy.maxRatePerShard ?? Infinity) * intervalMs) / 1000);
   if (detail.shards.some(({ records = 0 }) => records >= shardCap)) return "maxRatePerShard";
@@ -89,6 +89,10 @@ function describeCap(
   if (typeof cap !== "string")
     return [`Budget ${quote(cap.budget)}`, "Raise the budget, or move another group off it."];
   if (cap === "kinesis") return ["The read quota of Kinesis", "Move groups to enhanced fan-out, or add shards."];
+  if (cap === "sink") {
+    const remedy = "Check the sink: more load made batches slow down or fail. The cap rises as soon as that ends.";
+    return ["Headgate's search for what the sink can take", remedy];
+  }
   const where = window === undefined ? "" : ` in window ${window}`;
   const name = `${cap}${value === undefined ? "" : ` (${amount(value)})`}${where}`;
   if (value === 0)

@@ -10,7 +10,7 @@ import type { View } from "../view.ts";
 /** Records a second that the group's sink has been found to take. Under a budget, that is for all of its groups. */
 export function learnedSinkRate({ present, isEnforced }: View): number | undefined {
   const newestFirst = isEnforced ? present.toSorted((a, b) => b.seenAt - a.seenAt) : [];
-  return newestFirst.map(({ sink }) => sink?.seat?.learnedRate ?? sink?.restingCap).find(Boolean);
+  return newestFirst.map(({ sink }) => sink?.seat?.learnedRate).find(Boolean);
 }
 
 export const detectSinkLimit: Rule = (view) => {

@@ -9,7 +9,7 @@ import type { Table } from "../../store/table.ts";
 import { listWorkers, readWorker, writeWorker } from "../../store/workers.ts";
 import type { Worker } from "../../worker/state.ts";
 import { basePolicy, type Service } from "../service.ts";
-import { groupPools, holderId, learnedPool } from "./pools.ts";
+import { groupPools, holderId } from "./pools.ts";
 
 const WORKERS_AT_ONCE = 16;
 
@@ -61,12 +61,8 @@ export async function freeShares(service: Service, ref: GroupRef, kept: readonly
 export async function freeDroppedShares(service: Service, ref: GroupRef): Promise<void> {
   const { settings } = await readGroup(service.table, ref);
   const policy = policyAt(basePolicy(service, ref, settings), service.now());
-  const pools = [...groupPools(service, ref, policy), learnedPool(ref, policy) ?? []].flat();
-  await freeShares(
-    service,
-    ref,
-    pools.map(({ id }) => id),
-  );
+  const kept = groupPools(service, ref, policy).map(({ id }) => id);
+  await freeShares(service, ref, kept);
 }
 
 /** For leases that a report finds its worker to have no more use for, as after a change of the deployment. */

@@ -8,9 +8,7 @@ import { digest } from "../../digest.ts";
 import { SHARD_CAPACITIES, shardDemands, shortShardId } from "../../kinesis/quotas.ts";
 import type { Demand } from "../../sharing/demand.ts";
 import type { Lease, LeaseRequest, Pool } from "../../sharing/lease.ts";
-import { learnsSink } from "../../sharing/sink/member.ts";
 import { readBudget } from "../../store/budgets.ts";
-import { budgetKey, groupPartition } from "../../store/layout.ts";
 import { isKinesis, type Service } from "../service.ts";
 
 /** The worker's name in a ledger. */
@@ -36,21 +34,6 @@ export async function budgetRate(service: Service, budget: string): Promise<numb
   const settings = await findBudget(service, budget);
   return settings && (settings.rate ?? MAX_RATE);
 }
-
-/** A sink's pool, and the partition of the table that holds the search for its cap. */
-export interface SinkPool extends Pool {
-  partition: string;
-}
-
-/** The groups on a budget are taken to share a sink. Any other group has one of its own. */
-function sinkPool(ref: GroupRef, budget: string | undefined): SinkPool {
-  const partition = budget === undefined ? groupPartition(ref) : budgetKey(name.parse(budget)).pk;
-  return { id: `sink#${partition}`, limiter: "sink", partition };
-}
-
-/** Undefined if the policy learns no cap. */
-export const learnedPool = (ref: GroupRef, policy: Policy): SinkPool | undefined =>
-  learnsSink(policy) ? sinkPool(ref, policy.budget) : undefined;
 
 const STREAM_PREFIX = "stream#";
 

@@ -7,7 +7,7 @@ import type { Grant } from "../../control/estimator.ts";
 import type { Release } from "../../health/releases.ts";
 import { meanRecordBytes } from "../../kinesis/quotas.ts";
 import { updateUsage } from "../../sharing/demand.ts";
-import { learnsSink, NEW_MEMBER, observeBatch } from "../../sharing/sink/member.ts";
+import { learnsSink, NEW_MEMBER, observeReport } from "../../sink/member.ts";
 import { advanceActivity } from "../../worker/activity.ts";
 import { countStamp, isNewStamp } from "../../worker/clock.ts";
 import { fillInterval, payForBatch } from "../../worker/invocations.ts";
@@ -62,8 +62,8 @@ function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service
   // An event-driven worker sends a heartbeat to ask for limits, not because it is idle.
   if (isBatch || !sent.eventDriven) {
     worker.usage = updateUsage(worker.usage, { ...report, records: believedRecords(report, worker, granted) });
+    if (learnsSink(policy)) worker.sink = observeReport(worker.sink ?? NEW_MEMBER, sent, granted);
   }
-  if (learnsSink(policy)) worker.sink = observeBatch(worker.sink ?? NEW_MEMBER, report, granted);
   worker.recordBytes = meanRecordBytes(sent, worker.recordBytes);
   const { control, ...estimate } = learn(worker.control, report, { policy, estimators, granted });
   worker.control = control;

@@ -51,8 +51,8 @@ function offerHold(service: Service, step: Step, leases: Lease[], granted: Grant
   const { worker, policy, report, now } = step;
   // A wrong clock or a shared name is only told from the reports that follow.
   if (worker.clock.doubted || worker.shardSets) return undefined;
-  // Workers that take turns at their sink get other limits for each batch.
-  if (worker.sink?.seat?.stagger) return undefined;
+  // A round of the sink's search is judged from what its workers have posted.
+  if (worker.sink?.seat?.tally) return undefined;
   const binding = step.requests.find(({ pool }) => formatLimiter(pool.limiter) === formatLimiter(granted.limitedBy));
   return planHold({
     isShareEnough: binding && findLease(leases, binding.pool)?.sufficed,

@@ -26,7 +26,7 @@ import {
 } from "../../store/workers.ts";
 import { MINUTE_MS } from "../../time.ts";
 import { settingsForWorker } from "../../worker/state.ts";
-import { areLeasesDue, poolsInUse } from "../leases/update.ts";
+import { areLeasesDue } from "../leases/update.ts";
 import { admitWorker } from "../newcomer.ts";
 import { isKinesis, type Service } from "../service.ts";
 import { applyRequest, knownShards, type Step } from "./apply-request.ts";
@@ -100,7 +100,7 @@ async function tryStoredState(
   sent: ParsedReport,
   unconfirmed?: Step,
 ): Promise<Attempt> {
-  const table = await prefetchForReport(service.table, ref, unconfirmed ? poolsInUse(unconfirmed) : []);
+  const table = await prefetchForReport(service.table, ref, unconfirmed?.requests.map(({ pool }) => pool) ?? []);
   const now = service.now();
   const stored = await readWorker(table, ref, now);
   // The prefetched items are not from one instant, so the group's may be from before the change that nudged the worker.

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { Problem } from "../../contract/problem.ts";
 import { compress, decompress } from "../codec.ts";
 
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 
 /**
  * A schema for each field of `T`, optional ones too. Declaring the fields with `satisfies Fields<T>` makes it a compile

@@ -3,21 +3,18 @@ import * as z from "zod";
 import type { Lease } from "../../sharing/lease.ts";
 import type { LedgerEntry, Reservation } from "../../sharing/ledger.ts";
 import { type Fields, number, optionalNumber, storedType } from "./format.ts";
-import { packSample, sampleSchema } from "./sink.ts";
 
 // Every renewal reads every entry, so they are stored as lists, without field names.
 const holdingSchema = z.tuple([number, number, number]).transform(([want, ceiling, rate]) => ({ want, ceiling, rate }));
 
 const reservationSchema = z
-  .tuple([number, z.array(holdingSchema), z.array(z.string()).nullish(), sampleSchema.optional()])
-  .transform(
-    ([until, holdings, shards, sample]): Reservation => ({ until, holdings, shards: shards ?? undefined, sample }),
-  );
+  .tuple([number, z.array(holdingSchema), z.array(z.string()).optional()])
+  .transform(([until, holdings, shards]): Reservation => ({ until, holdings, shards }));
 
-const packReservation = ({ until, holdings, shards, sample }: Reservation) => [
+const packReservation = ({ until, holdings, shards }: Reservation) => [
   until,
   holdings.map(({ want, ceiling, rate }) => [want, ceiling, rate]),
-  ...(sample ? [shards, packSample(sample)] : shards ? [shards] : []),
+  ...(shards ? [shards] : []),
 ];
 
 /** The holder is the name of the attribute. */

@@ -1,121 +1,94 @@
-// The search for what a sink can take, as it is stored: its own item, and each worker's part in it.
+// The search for what a sink can take, as it is stored: its round, and each worker's part in it.
 import * as z from "zod";
-import type { Load, Sample } from "../../sharing/sink/load.ts";
-import type { Member } from "../../sharing/sink/member.ts";
-import { HARMS, PHASES, type Search } from "../../sharing/sink/plan.ts";
-import type { Seat } from "../../sharing/sink/seat.ts";
+import type { Member, Seat } from "../../sink/member.ts";
+import { NO_ROUND, type Round } from "../../sink/round.ts";
+import type { Capped, Uncapped } from "../../sink/search.ts";
+import type { Outcome } from "../../sink/survey.ts";
+import type { Tally } from "../../sink/tally.ts";
 import { type Fields, number, optionalNumber, storedType } from "./format.ts";
+import { positional } from "./positional.ts";
 
-// A load is in every worker's item and every entry of a sink's ledger, so it is stored as a list, without field names.
-const loadSchema = z.tuple([number, number, number, number, number, number]).transform(
-  ([sent, stored, inFlight, tries, failures, usualFailures]): Load => ({
-    sent,
-    stored,
-    inFlight,
-    tries,
-    failures,
-    usualFailures,
-  }),
-);
+const flag = z.boolean();
 
-const packLoad = ({ sent, stored, inFlight, tries, failures, usualFailures }: Load) => [
-  sent,
-  stored,
-  inFlight,
-  tries,
-  failures,
-  usualFailures,
-];
+// These three are in a worker's item, which is written with every report and billed by its size.
+const storedTally = positional<Tally>({
+  ...{ batches: number, endedAt: number, spanMs: number, busyMs: number, sent: number, stored: number },
+  ...{
+    tries: number,
+    failures: number,
+    heldTries: number,
+    firstLag: optionalNumber,
+    lag: optionalNumber,
+    isAge: flag,
+  },
+});
 
-const bit = number.transform(Boolean);
-
-export const sampleSchema = z.tuple([number, number, loadSchema, number, bit, bit, bit]).transform(
-  ([round, batches, load, startPhase, isSlowed, isCapped, isBehind]): Sample => ({
-    round,
-    batches,
-    load,
-    startPhase,
-    isSlowed,
-    isCapped,
-    isBehind,
-  }),
-);
-
-export const packSample = ({ round, batches, load, startPhase, isSlowed, isCapped, isBehind }: Sample) => [
-  round,
-  batches,
-  packLoad(load),
-  startPhase,
-  ...[isSlowed, isCapped, isBehind].map(Number),
-];
-
-const seatSchema = z.object({
-  round: number,
-  phase: z.enum(PHASES),
-  learnedRate: optionalNumber,
-  batches: number,
-  uncappedBatches: number,
-  isSettling: z.boolean(),
-  postInMs: number,
-  startPhase: number,
-  mostInFlight: optionalNumber,
-  slot: optionalNumber,
-  stagger: z.object({ stride: number, offset: number }).optional(),
-} satisfies Fields<Seat>);
-
-const rareFieldsSchema = z.object({
-  alarm: z.enum(HARMS).optional(),
-  restingCap: optionalNumber,
-  seat: seatSchema.optional(),
-} satisfies Fields<Omit<Member, "load" | "peakSpeed" | "usualFailedShare" | "isBehind" | "startedAt">>);
-
-export const memberSchema = z.tuple([loadSchema, number, number, bit, number, rareFieldsSchema]).transform(
-  ([load, peakSpeed, usualFailedShare, isBehind, startedAt, rare]): Member => ({
-    load,
-    peakSpeed,
-    usualFailedShare,
-    isBehind,
-    startedAt,
-    ...rare,
-  }),
-);
-
-export const packMember = ({ load, peakSpeed, usualFailedShare, isBehind, startedAt, ...rare }: Member) => [
-  packLoad(load),
-  peakSpeed,
-  usualFailedShare,
-  Number(isBehind),
-  startedAt,
-  rare,
-];
-
-const levelSchema = z.object({ cap: number, load: loadSchema });
-
-export const storedSearch = storedType<Search>({
-  schema: z.object({
+const storedSeat = positional<Seat>({
+  ...{
     round: number,
-    phase: z.enum(PHASES),
-    cap: optionalNumber,
-    batches: number,
-    step: number,
-    good: levelSchema.optional(),
-    firstFailing: loadSchema.optional(),
-    stride: optionalNumber,
-    unstaggered: levelSchema.optional(),
-    bestSpeed: optionalNumber,
-    ceiling: z.object({ cap: number, harm: z.enum(HARMS), bestSpeed: number }).optional(),
+    share: optionalNumber,
+    leastBusy: number,
+    mostBusy: optionalNumber,
+    keptBusy: optionalNumber,
+    slot: optionalNumber,
     learnedRate: optionalNumber,
-    concurrency: optionalNumber,
-    wait: optionalNumber,
-    roster: optionalNumber,
-    trouble: z.object({ load: loadSchema, cuts: number }).optional(),
-    usualFailedShare: optionalNumber,
-  } satisfies Fields<Search>),
-  pack: ({ good, firstFailing, unstaggered, trouble, ...search }) => ({
-    ...search,
-    good: good && { ...good, load: packLoad(good.load) },
-    firstFailing: firstFailing && packLoad(firstFailing),
-    unstaggered: unstaggered && { ...unstaggered, load: packLoad(unstaggered.load) },
-    trouble: trouble && { ...trouble, load: packLoad(trouble.load) },
-  }),
+  },
+  tally: storedTally.schema.optional(),
+});
+
+const storedMember = positional<Member>({
+  ...{ lastSpeed: number, speed: number, peakSpeed: number, records: number, usualMs: number, vainCuts: number },
+  ...{ isFailing: flag, wasFailing: flag, isBehind: flag, isFarBehind: flag, askAt: number },
+  seat: storedSeat.schema.optional(),
+});
+
+export const memberSchema = storedMember.schema;
+
+const packSeat = (seat: Seat) => storedSeat.pack({ ...seat, tally: seat.tally && storedTally.pack(seat.tally) });
+
+export const packMember = (member: Member) =>
+  storedMember.pack({ ...member, seat: member.seat && packSeat(member.seat) });
+
+const outcomeSchema = z.object({
+  round: number,
+  cap: number,
+  inFlight: number,
+  speed: number,
+  sent: number,
+  stored: number,
+  arrivals: number,
+  tries: number,
+  failures: number,
+  isHeld: flag,
+  isCrowded: flag,
+} satisfies Fields<Outcome>);
+
+const searchSchema = z.union([
+  z.object({ phase: z.enum(["off", "listen"]) } satisfies Fields<Uncapped>),
+  z.object({
+    phase: z.enum(["drain", "cut", "hold", "probe", "rest"]),
+    kept: outcomeSchema,
+    uncapped: outcomeSchema,
+    topSpeed: number,
+    step: number,
+    wins: number,
+    failingRate: optionalNumber,
+    calm: z.object({ tries: number, failures: number }),
+    suspectedRate: optionalNumber,
+    learnedRate: optionalNumber,
+  } satisfies Fields<Capped>),
+]);
+
+export const storedRound = storedType<Round>({
+  schema: z.object({
+    number,
+    startedAt: number,
+    dueAt: number,
+    cap: number,
+    search: searchSchema,
+    pause: number,
+    shares: z.array(z.tuple([z.string(), number])),
+  } satisfies Fields<Round>),
+  // Format 2 may hold a cap that had trapped a healthy fleet, and nothing tells such a cap from a true one.
+  upgrades: { 2: () => NO_ROUND },
 });

@@ -93,6 +93,14 @@ function upgradeFormat1(content: unknown) {
   };
 }
 
+const format2Schema = z.looseObject({ leases: z.array(z.looseObject({ pool: z.string() })) });
+
+/** Format 2 kept a worker's share of its sink as a lease. Its search is not carried over: see sink.ts. */
+function upgradeFormat2(content: unknown) {
+  const { leases, ...worker } = format2Schema.parse(content);
+  return { ...worker, sink: undefined, leases: leases.filter(({ pool }) => !pool.startsWith("sink#")) };
+}
+
 export const storedWorker = storedType<Worker>({
   schema: workerSchema,
   pack: (worker) => ({
@@ -102,5 +110,5 @@ export const storedWorker = storedType<Worker>({
     ...packActivity(worker),
     batches: toColumns(worker.batches),
   }),
-  upgrades: { 1: upgradeFormat1 },
+  upgrades: { 1: upgradeFormat1, 2: upgradeFormat2 },
 });

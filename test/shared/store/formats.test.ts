@@ -4,7 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
+import { consume } from "../../../client/index.ts";
 import { FORMAT_VERSION, storedType } from "../../../shared/store/formats/format.ts";
+import { listSource } from "../../client/world.ts";
+import { startSimulation } from "../../simulation/simulation.ts";
 import { startService } from "../../support/service.ts";
 import { createWatcher } from "../watch/fleet.ts";
 
@@ -54,6 +57,34 @@ describe.each(earlierFormats)("format %i", (format) => {
     const { status, body } = await call("GET", `${group().path}/policy`);
     expect([status, body.detail]).toEqual([500, expect.stringContaining("Deploy a later one")]);
   });
+});
+
+test("a fleet that a search of format 2 had trapped is freed", async () => {
+  const trapped = JSON.parse(readFileSync("test/fixtures/format-2-trapped.json", "utf8"), withBytes);
+  const { clock, service, api, workerOptions } = await startSimulation(1);
+  clock.jump(trapped.now - clock.now());
+  await clock.finish(service.table.putAll(trapped.items));
+
+  const stopping = new AbortController();
+  let stored = 0;
+  async function handler({ length }) {
+    await clock.sleep(10 + length / 5);
+    stored += length;
+  }
+  const workers = ["0-0", "1-0"].map((shard) => {
+    const names = { stream: "orders", group: "billing", worker: `worker-${shard}` };
+    const source = listSource({ [shard]: 1e6 });
+    return consume({ ...workerOptions(), ...names, source, handler, batchIntervalMs: 1000, signal: stopping.signal });
+  });
+  await clock.run(30_000);
+  stored = 0;
+  await clock.run(10_000);
+  // The fleet had been held to 2 a second, with 1,000 arriving.
+  expect(stored / 10).toBeGreaterThan(2000);
+  const { findings } = await clock.finish(api.group("orders", "billing").getStatus());
+  expect(findings.map(({ code }) => code)).not.toContain("sink-limit");
+  stopping.abort();
+  await clock.finish(Promise.all(workers));
 });
 
 describe("a data folder of format 1", () => {
