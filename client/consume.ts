@@ -75,12 +75,13 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
   if (typeof source?.read !== "function") throw new TypeError("consume needs a source, such as kinesisSource().");
   const maxQueuedBytes = requireAtLeast("maxQueuedBytes", options.maxQueuedBytes ?? DEFAULT_QUEUED_BYTES, 1);
   const listShards = () =>
-    (source.shards?.() ?? []).map((shard) => ({ ...shard, failing: dispatcher.retries.failing(shard.id) }));
+    (source.shards?.() ?? []).map((shard) => ({ ...shard, failing: dispatcher.pending.failing(shard.id) }));
   const link: Link = new Link(options, listShards);
   const { ref, clock, random, emit } = link;
   const collections = observeGarbageCollection();
   const dispatcher: Dispatcher<Item> = new Dispatcher(options, {
     clock,
+    random,
     emit,
     intervalMs: () => link.limits.batchIntervalMs,
     report: (batch) => link.report(batch),
@@ -93,7 +94,14 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
     stopping.abort();
     void dispatcher.finishBatch();
   }
-  const loop: Loop<Item> = { link, dispatcher, queue: [], retriedRecords: 0, bell: new Bell(clock, signal), signal };
+  const loop: Loop<Item> = {
+    link,
+    dispatcher,
+    queue: [],
+    busyUntil: 0,
+    bell: new Bell(clock, signal),
+    signal,
+  };
   link.onLimits = loop.bell.ring;
 
   // Collections are timed by the host's clock, and mean nothing beside the times of another.

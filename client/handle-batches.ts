@@ -1,65 +1,84 @@
-// Gives the queued batches to the handler, and in turn with them the records that have failed.
+// Gives the queued batches to the handler, and with them the records that have failed.
 import { sleep } from "../shared/clock.ts";
 import { Bell } from "./clock.ts";
-import type { Loop } from "./read-ahead.ts";
+import { countRecords, type Loop, type QueuedBatch } from "./read-ahead.ts";
 
 /** At a stop, pages that are done in part get this long to be finished. */
 const FINISH_PAGES_MS = 8000;
 
+/** A limit drifts a little from batch to batch, which is no reason to split one that has failed. */
+const WHOLE_RETRY_FACTOR = 1.25;
+
+const DEEP_CUT = 0.5;
+
 export async function handleBatches<Item>(loop: Loop<Item>): Promise<void> {
   const { link, dispatcher, queue, bell, signal } = loop;
   const { clock, inForce } = link;
-  /** A retry loads the sink as a new batch does, so it waits until the rate has covered the last try. */
-  let pacedUntil = 0;
-  const retryAt = () => Math.max(dispatcher.retryAt, pacedUntil);
-  function pace(startedAt: number, records: number): void {
-    // A witness follows its failure at once, so that the sink has little time to change between the two.
-    const waitMs = dispatcher.retries.hasWitness && inForce.rate > 0 ? 0 : (1000 * records) / inForce.rate || 0;
-    pacedUntil = startedAt + Math.min(link.limits.batchIntervalMs, waitMs);
-  }
-
-  async function handleNew(): Promise<void> {
-    if (!queue[0]) return;
-    const [{ pages, readAt, fetchMs }, startedAt] = [queue[0], clock.now()];
-    const hadRetries = dispatcher.retryAt < Infinity;
-    const records = await dispatcher.handle(pages, { schedulingDelayMs: startedAt - readAt, fetchMs });
-    if (!hadRetries) pace(startedAt, records);
-    queue.shift();
-  }
+  const { pending, watchdog } = dispatcher;
+  let last = { startedAt: 0, records: 0, tookMs: 0 };
+  /** The oldest of the batches that have left the queue since the last call. */
+  let oldest: QueuedBatch<Item> | undefined;
 
   /** A batch may have failed for its size, so a retry keeps to the limits as they are now. */
-  const retrySize = () => Math.ceil((inForce.rate * link.limits.batchIntervalMs) / 1000);
+  const ration = () => Math.ceil((inForce.rate * link.limits.batchIntervalMs) / 1000);
 
-  async function retry(): Promise<void> {
-    const [startedAt, most] = [clock.now(), retrySize()];
-    const records = most > 0 ? await dispatcher.retry(most) : 1;
-    if (records > 1) loop.retriedRecords += records;
-    pace(startedAt, records);
+  const coveredAt = () =>
+    last.startedAt + Math.min(link.limits.batchIntervalMs, (1000 * last.records) / inForce.rate || 0);
+
+  /** A retry loads the sink as a new batch does, so it waits until the rate has covered the last call. */
+  function dueAt(): number {
+    const hasRoom = 2 * pending.waiting <= ration();
+    if (!pending.isRationing) return Math.max(pending.dueAt, hasRoom && !pending.hasCanary ? pending.gatherUntil : 0);
+    return inForce.rate > 0 ? Math.max(pending.dueAt, coveredAt()) : Infinity;
+  }
+
+  /** Batches that have had to wait go together, as far as the limit allows. */
+  function takeQueued(): void {
+    const fits = ({ pages }: QueuedBatch<Item>) => pending.waiting + countRecords(pages) <= ration();
+    for (let next = queue[0]; next && (pending.waiting === 0 || fits(next)); next = queue[0]) {
+      // A pause lets the queue finish. A deep cut is there to spare the sink, so it holds for what has been read too.
+      pending.add(next.pages, (inForce.rate > 0 && inForce.rate < DEEP_CUT * next.rate) || undefined);
+      oldest ??= next;
+      queue.shift();
+      bell.ring();
+    }
+  }
+
+  async function step(): Promise<void> {
+    const [startedAt, { isRationing }] = [clock.now(), pending];
+    const waits =
+      oldest && !isRationing ? { schedulingDelayMs: startedAt - oldest.readAt, fetchMs: oldest.fetchMs } : {};
+    oldest = undefined;
+    loop.busyUntil = startedAt + last.tookMs;
+    const isWhole = !isRationing || pending.waiting <= WHOLE_RETRY_FACTOR * ration();
+    const records = await dispatcher.step(isWhole ? Infinity : ration(), waits);
+    last = { startedAt, records, tookMs: clock.now() - startedAt };
+    // A retry counts against the limit, so the next read waits until the rate has covered it.
+    loop.busyUntil = isRationing && !pending.isRationing ? coveredAt() : 0;
   }
 
   /** If the source cannot commit part of a page, its next reader would repeat the part that has succeeded. */
   async function finishPages(): Promise<void> {
-    const { retries, watchdog } = dispatcher;
     watchdog.deadline = clock.now() + FINISH_PAGES_MS;
-    const isInTime = () => Math.max(clock.now(), pacedUntil) < watchdog.deadline;
-    while (retries.nextOfPartPage(1) && retrySize() > 0 && watchdog.hungCalls === 0 && isInTime()) {
-      await new Bell(clock).sleepUntil(pacedUntil);
-      pace(clock.now(), await dispatcher.finishPage(retrySize()));
+    pending.keepOnlyUnfinishedPages();
+    while (pending.waiting > 0 && watchdog.hungCalls === 0 && Math.max(clock.now(), dueAt()) < watchdog.deadline) {
+      await new Bell(clock).sleepUntil(dueAt());
+      await step();
+      pending.keepOnlyUnfinishedPages();
     }
   }
 
   while (!signal.aborted) {
-    if (!queue[0] && clock.now() < retryAt()) {
-      await bell.wait(retryAt());
+    takeQueued();
+    if (clock.now() < dueAt()) {
+      await bell.wait(Math.min(dueAt(), clock.now() + link.limits.batchIntervalMs));
       continue;
     }
-    await handleNew();
-    if (clock.now() >= retryAt() && !signal.aborted) await retry();
+    await step();
     bell.ring();
     link.checkShards();
     // With a source and a handler that never wait, no report would leave and no stop signal arrive.
     await sleep(clock, 0);
   }
   await finishPages();
-  dispatcher.failedBatches.reportAll();
 }

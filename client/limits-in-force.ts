@@ -1,5 +1,4 @@
 // What a worker may read now: the service's last limits while they are valid, and a fallback once they are not.
-
 import type { Clock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import { nextSlotTime } from "../shared/contract/slots.ts";

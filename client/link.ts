@@ -1,6 +1,5 @@
 // Makes a worker's reports, holds them until there is news, and posts them. Once started it runs in the background, so
 // reading never waits for the service.
-
 import { type Draw, systemClock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
@@ -139,6 +138,7 @@ export class Link {
         // Such a worker's instances take turns, so the service dates their reports, and none can hold any.
         ...(this.#isEventDriven && { eventDriven: true, completedAt: undefined, earlier: undefined }),
         started,
+        elastic: true,
         worker: this.ref.worker,
         batchIntervalMs: this.#ownIntervalMs,
       });

@@ -20,7 +20,7 @@ export interface Pacer {
   close(): Promise<void>;
 }
 
-const emptyTally = () => ({ records: 0, failedRecords: 0, workMs: 0 });
+const emptyTally = () => ({ pieces: 0, records: 0, failedRecords: 0, workMs: 0 });
 
 /** Rejects on a mistake in the set-up. */
 export async function createPacer(options: PacerOptions): Promise<Pacer> {
@@ -72,10 +72,15 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
   async function reportEachInterval(): Promise<void> {
     while (!closing.signal.aborted) {
       await bell.sleepUntil(clock.now() + link.limits.batchIntervalMs);
-      const { records, failedRecords, workMs } = tally;
+      const { pieces, records, failedRecords, workMs } = tally;
       tally = emptyTally();
-      if (records > 0)
-        link.report({ records, processingMs: workMs / concurrency, failed: failedRecords > records / 2 });
+      if (records === 0) continue;
+      link.report({
+        records,
+        pieceRecords: Math.ceil(records / pieces),
+        processingMs: workMs / concurrency,
+        failed: failedRecords > records / 2,
+      });
     }
   }
   const reporting = reportEachInterval();
@@ -97,6 +102,7 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
         tally.failedRecords += records;
         throw error;
       } finally {
+        tally.pieces++;
         tally.records += records;
         if (work) tally.workMs = Math.max(1, tally.workMs + clock.now() - startedAt);
       }

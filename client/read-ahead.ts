@@ -8,6 +8,8 @@ import type { Page, Source } from "./source.ts";
 
 export interface QueuedBatch<Item> {
   pages: Page<Item>[];
+  /** The rate that it was read at. */
+  rate: number;
   readAt: number;
   fetchMs: number;
 }
@@ -16,27 +18,35 @@ export interface QueuedBatch<Item> {
 export interface Loop<Item> {
   link: Link;
   dispatcher: Dispatcher<Item>;
-  /** The first batch is with the handler. */
+  /** Read, and not yet given to the dispatcher. */
   queue: QueuedBatch<Item>[];
-  /** Retries count against the limits. These are the ones that no read has yet left room for. */
-  retriedRecords: number;
+  /** When the handler is expected to be free. */
+  busyUntil: number;
   /** Rings when the queue or the limits change. */
   bell: Bell;
   signal: AbortSignal;
 }
 
+/**
+ * A worker that keeps up reads later by up to this share of an interval. Workers that kept exact time could take every
+ * call that a quota allows, interval after interval, and leave none for their peers.
+ */
+const DRIFT = 0.02;
+
 const countBytes = <Item>(pages: Page<Item>[]): number => sumBy(pages, ({ bytes = 0 }) => bytes);
-const countRecords = <Item>(pages: Page<Item>[]): number => sumBy(pages, ({ records }) => records.length);
+export const countRecords = <Item>(pages: Page<Item>[]): number => sumBy(pages, ({ records }) => records.length);
 
 export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, maxQueuedBytes: number): Promise<void> {
   const { link, queue, bell, signal } = loop;
   const { clock, inForce } = link;
-  const { retries } = loop.dispatcher;
+  const { pending } = loop.dispatcher;
   /** Read, but too few for a batch. */
   let gathered: Page<Item>[] = [];
   let gatheredSince = Infinity;
   let fetchMs = 0;
+  let lastFetchMs = 0;
   let readAt = 0;
+  let rate = 0;
   let turn = 0;
 
   async function read(maxBytes: number, fewest: number): Promise<void> {
@@ -46,36 +56,44 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
     // A paused worker does not use up an interval, so it reads as soon as it is given a rate.
     if (inForce.rate === 0) return bell.wait(clock.now() + whole.intervalMs);
     const startedAt = clock.now();
+    rate = inForce.rate;
     readAt = inForce.nextReadAt(startedAt, whole.intervalMs);
-    const room = Math.max(whole.maxRecords, fewest) - countRecords(gathered) - Math.max(0, loop.retriedRecords);
-    const limits = reduceLimits(withoutShards(whole, retries.blockedShards()), Math.max(0, room), shards, turn++);
+    // Records that have failed are tried again with those of this read, and within the same limit.
+    const retried = pending.isRationing ? pending.waiting : 0;
+    const room = Math.max(whole.maxRecords, fewest) - countRecords(gathered) - retried;
+    const limits = reduceLimits(withoutShards(whole, pending.blockedShards()), Math.max(0, room), shards, turn++);
     const fetched = limits.maxRecords > 0 ? await source.read({ ...limits, maxBytes }) : [];
     const pages = fetched.filter(({ records }) => records.length > 0);
-    // Below zero, this is room that the read has left for the retries of its own interval.
-    loop.retriedRecords = Math.max(0, loop.retriedRecords) - Math.max(0, whole.maxRecords - countRecords(pages));
     link.checkShards();
+    const isCut = ({ shard, records }: Page<Item>) =>
+      records.length >= (limits.shards.get(shard ?? "") ?? limits).maxRecords;
+    if (!pages.some(isCut)) readAt += DRIFT * whole.intervalMs * link.random();
     if (pages.length === 0) return;
     gatheredSince = Math.min(gatheredSince, clock.now());
-    fetchMs += clock.now() - startedAt;
+    lastFetchMs = clock.now() - startedAt;
+    fetchMs += lastFetchMs;
     gathered = gathered.concat(pages);
   }
 
   while (!signal.aborted) {
     const { maxQueuedBatches, minRecordsPerBatch = 1, maxWaitMs = 0 } = link.limits;
-    const heldBytes = countBytes(gathered) + sumBy(queue, ({ pages }) => countBytes(pages)) + retries.bytes;
+    const heldBytes = countBytes(gathered) + sumBy(queue, ({ pages }) => countBytes(pages)) + pending.bytes;
     const freeBytes = maxQueuedBytes - heldBytes;
-    // A lane only grows this long if its source goes on reading a shard that has no share.
-    const isQueueFull = queue.length > maxQueuedBatches || retries.mostBatches > maxQueuedBatches + 2;
+    const heldBatches = queue.length + Number(pending.waiting > 0);
+    // A source may go on reading a shard that has no share.
+    const isQueueFull = heldBatches > maxQueuedBatches || pending.unaskedReads > maxQueuedBatches + 1;
+    // A batch that is read long before the handler is free only grows stale, and so do the limits that it was read under.
+    const nextReadAt = Math.max(readAt, loop.busyUntil - lastFetchMs);
     const dueAt = gatheredSince + maxWaitMs;
     const isFull = countRecords(gathered) >= minRecordsPerBatch || countBytes(gathered) >= maxQueuedBytes;
     if (gathered.length > 0 && (isFull || clock.now() >= dueAt)) {
-      queue.push({ pages: gathered, readAt: clock.now(), fetchMs });
+      queue.push({ pages: gathered, rate, readAt: clock.now(), fetchMs });
       [gathered, gatheredSince, fetchMs] = [[], Infinity, 0];
       bell.ring();
     } else if (isQueueFull || freeBytes <= 0) {
       await bell.wait(dueAt);
-    } else if (clock.now() < readAt) {
-      await bell.wait(Math.min(readAt, dueAt));
+    } else if (clock.now() < nextReadAt) {
+      await bell.wait(Math.min(nextReadAt, dueAt));
     } else {
       await read(freeBytes, minRecordsPerBatch);
     }

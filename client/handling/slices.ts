@@ -8,6 +8,8 @@ export interface Slice<Item> {
   page: Page<Item>;
   from: number;
   to: number;
+  /** It has failed, or was read under a far higher limit. So it is given out as the present limit allows. */
+  isRationed?: true;
 }
 
 export const wholePage = <Item>(page: Page<Item>): Slice<Item> => ({ page, from: 0, to: page.records.length });
@@ -39,4 +41,10 @@ export function divide<Item>(slices: Slice<Item>[], most: number): [Slice<Item>[
     room -= middle - slice.from;
   }
   return [first, rest];
+}
+
+/** The slice's last record, on a page of its own, so that keeping it does not keep the others in memory. */
+export function copyLastRecord<Item>({ page, to }: Slice<Item>): Slice<Item> {
+  const { shard, records } = page;
+  return wholePage({ shard, records: records.slice(to - 1, to), commit() {}, isHeld: page.isHeld });
 }

@@ -22,20 +22,11 @@ export class Backlog {
     return this.#done < this.#end ? this.#records[this.#done - this.#first] : undefined;
   }
 
-  /** Whether records that were taken have failed, and wait for another try. */
-  get hasFailures(): boolean {
-    return this.#taken > this.#done;
-  }
-
-  get hasUntaken(): boolean {
-    return this.#taken < this.#end;
-  }
-
   /** Returns the backlog that holds this delivery: this one if the delivery carries on from it, or else a new one. */
   receive(delivered: KinesisRecord[]): Backlog {
     const start = this.#findStart(delivered);
     if (start === undefined) {
-      this.#isAbandoned = this.hasFailures;
+      this.#isAbandoned = this.#taken > this.#done;
       return new Backlog().receive(delivered);
     }
     // Lambda may split a batch that it retries, so the records beyond this delivery are kept.
@@ -55,7 +46,7 @@ export class Backlog {
 
   take(most: number): Page<KinesisRecord> {
     const from = this.#taken;
-    this.#taken = Math.min(this.#end, from + most);
+    this.#taken = Math.max(from, Math.min(this.#end, from + most));
     const records = this.#records.slice(from - this.#first, this.#taken - this.#first);
     const commitPart = (count: number) => {
       this.#done = from + count;

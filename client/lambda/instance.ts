@@ -10,7 +10,8 @@ import { ShardWorker } from "./shard-worker.ts";
 
 /** The end of the function's time is kept for an aborted handler to end, and for the last report. */
 const RESERVE = { share: 0.3, mostMs: 5000 };
-const REQUEST_TIMEOUT = { share: 0.25, mostMs: 3000 };
+/** No record is handled while a report is under way, so one that is lost is not waited for long. */
+const REQUEST_TIMEOUT = { share: 0.25, mostMs: 1000 };
 /** What an instance may keep of its shards' last deliveries. The smallest function has 128 MB. */
 const MAX_KEPT_BYTES = 24 * 1024 * 1024;
 const RECORD_OVERHEAD_BYTES = 300;

@@ -6,7 +6,7 @@ import type { Link } from "../link.ts";
 
 /** An older answer may have missed too many batches of other instances. */
 const FRESH_INTERVALS = 2;
-/** After a request has failed, none is made for this long, so that a service that hangs takes little of the time. */
+/** After two failed requests in a row, none is made for this long, so that a service that hangs costs little time. */
 const REST_MS = 5 * SECOND_MS;
 
 export class Pace {
@@ -18,7 +18,7 @@ export class Pace {
   askAt = 0;
   readonly #link: Link;
   #hasAnswer = false;
-  #isResting = false;
+  #failures = 0;
 
   constructor(link: Link) {
     this.#link = link;
@@ -42,13 +42,13 @@ export class Pace {
   /** Reports a batch or a heartbeat. Throws if the first answer shows a mistake in the set-up. */
   async report(batch?: BatchStats): Promise<void> {
     const link = this.#link;
-    if (this.#isResting && link.clock.now() < this.askAt) return batch && link.inForce.learn(batch);
+    if (this.#failures > 1 && link.clock.now() < this.askAt) return batch && link.inForce.learn(batch);
     const error = await link.send(batch);
     const now = link.clock.now();
     if (error && !error.isOutage && !this.#hasAnswer) throw error;
-    this.#isResting = error !== undefined;
+    this.#failures = error ? this.#failures + 1 : 0;
     if (error) {
-      this.askAt = now + REST_MS;
+      this.askAt = this.#failures > 1 ? now + REST_MS : now;
       return;
     }
     this.#hasAnswer = true;

@@ -30,6 +30,7 @@ export class ShardWorker {
     this.#pace = new Pace(link);
     this.#dispatcher = new Dispatcher(options, {
       clock: link.clock,
+      random: link.random,
       emit: link.emit,
       intervalMs: () => link.limits.batchIntervalMs,
       // Batches that run side by side each take only their part of the shard's time.
@@ -51,6 +52,7 @@ export class ShardWorker {
     let lastStartAt = deadline - Math.min(forMs / 2, TIME_MARGIN * this.#link.limits.batchIntervalMs);
     while (this.backlog.next && clock.now() < lastStartAt) {
       if (clock.now() >= pace.askAt) await pace.report();
+      this.#takeRecords();
       const startAt = this.#nextStartAt();
       if (clock.now() < startAt) {
         await bell.sleepUntil(Math.min(startAt, pace.askAt, lastStartAt));
@@ -66,31 +68,32 @@ export class ShardWorker {
     else if (pace.hasUnreportedBatch) await bell.sleepUntil(Math.min(pace.readyAt, deadline));
   }
 
+  #takeRecords(): void {
+    const { pending } = this.#dispatcher;
+    const room = this.#pace.batchSize - pending.waiting;
+    if (room > 0 && !pending.blockedShards().has(this.#shard)) pending.add([this.backlog.take(room)]);
+  }
+
   #nextStartAt(): number {
-    const { retries, retryAt } = this.#dispatcher;
+    const { dueAt, hasCanary } = this.#dispatcher.pending;
     if (this.#pace.batchSize === 0) return Infinity;
-    // A witness follows its failure at once, so that the sink has little time to change between the two.
-    if (retries.hasWitness) return 0;
-    return Math.max(this.#pace.readyAt, this.backlog.hasFailures ? retryAt : 0);
+    // A canary follows its failure at once, so that the sink has little time to change between the two.
+    return hasCanary ? 0 : Math.max(this.#pace.readyAt, dueAt);
   }
 
   /** Returns how long it took. */
   async #callHandler(): Promise<number> {
-    const [{ clock }, dispatcher, { batchSize }] = [this.#link, this.#dispatcher, this.#pace];
+    const { clock } = this.#link;
     const startedAt = clock.now();
-    // These records wait behind the failed ones, unless one has to serve as a witness.
-    const takesMore = this.backlog.hasUntaken && !dispatcher.retries.blockedShards().has(this.#shard);
-    const tried = takesMore
-      ? await dispatcher.handle([this.backlog.take(batchSize)])
-      : await dispatcher.retry(batchSize);
+    const records = await this.#dispatcher.step(this.#pace.batchSize);
     const tookMs = clock.now() - startedAt;
-    this.#pace.spend(tried, startedAt);
+    this.#pace.spend(records, startedAt);
     for (const batch of this.#finished.splice(0)) await this.#pace.report(batch);
     return tookMs;
   }
 
   #failing() {
-    return this.#dispatcher.retries.failing(this.#shard);
+    return this.#dispatcher.pending.failing(this.#shard);
   }
 
   /** Lambda does not say how far behind a shard is. The age of the records in hand is the nearest figure. */

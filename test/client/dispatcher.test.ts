@@ -1,24 +1,35 @@
 // The handling of failures alone, on a clock that moves only when the dispatcher has nothing to do.
+import {
+  ProvisionedThroughputExceededException,
+  RequestLimitExceeded,
+  ThrottlingException,
+} from "@aws-sdk/client-dynamodb";
+import { KMSThrottlingException, LimitExceededException } from "@aws-sdk/client-kinesis";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { Dispatcher } from "../../client/handling/dispatcher.ts";
 import { groupBy } from "../../shared/lists.ts";
+import { seededRandom } from "../../shared/simulation/random.ts";
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** Offers each shard's records in pages of `pageSize`, a page a second. `fails(records, time)` plays the sink. */
-async function run({ backlogs, fails, pageSize = 20, seconds = 300, hasDeadLetter = true, ...options }) {
+async function run({ backlogs, fails, pageSize = 20, seconds = 300, hasDeadLetter = true, seed = 1, ...options }) {
+  const { error = new Error("refused") } = options;
   let time = 0;
-  const result = { stored: [], dead: [], reports: [], committed: {}, calls: 0 };
+  const result = { stored: [], dead: [], reports: [], committed: {}, calls: 0, callTimes: [] };
   const clock = { now: () => time, setTimer: () => () => {} };
   function handler(records) {
     result.calls++;
-    if (fails(records, time)) throw new Error("refused");
+    result.callTimes.push(time);
+    if (fails(records, time)) throw error;
     result.stored.push(...records);
   }
   const deadLetter = hasDeadLetter ? (record) => result.dead.push(record) : undefined;
-  const host = { clock, emit() {}, intervalMs: () => 1000, report: (batch) => result.reports.push(batch) };
+  const report = (batch) => result.reports.push(batch);
+  const host = { clock, random: seededRandom(seed).uniform, emit() {}, intervalMs: () => 1000, report };
   const dispatcher = new Dispatcher({ handler, deadLetter, ...options }, host);
+  const { pending } = dispatcher;
 
   const taken = {};
   function readPage([shard, backlog]) {
@@ -29,25 +40,26 @@ async function run({ backlogs, fails, pageSize = 20, seconds = 300, hasDeadLette
     return { shard, records, commitPart, commit: () => commitPart(records.length), position: (at) => `${from + at}` };
   }
   for (let second = 1; second <= seconds; second++) {
-    const blocked = dispatcher.retries.blockedShards();
-    await dispatcher.handle(
-      Object.entries(backlogs)
-        .filter(([shard]) => !blocked.has(shard))
-        .map(readPage),
-    );
-    while (dispatcher.retryAt < 1000 * second) {
-      time = Math.max(time, dispatcher.retryAt);
-      await dispatcher.retry(Infinity);
+    const blocked = pending.blockedShards();
+    const readable = Object.entries(backlogs).filter(([shard]) => pending.waiting === 0 && !blocked.has(shard));
+    pending.add(readable.map(readPage));
+    while (pending.dueAt < 1000 * second) {
+      time = Math.max(time, pending.dueAt);
+      await dispatcher.step(Infinity);
     }
     time = 1000 * second;
   }
-  return { ...result, failing: (shard) => dispatcher.retries.failing(shard) };
+  return { ...result, failing: (shard) => pending.failing(shard) };
 }
 
 const poisoned =
   (...bad) =>
   (records) =>
     records.some((record) => bad.includes(record));
+/** The records in the order of their last writes. */
+const lastWrites = (stored) => [...new Set(stored.toReversed())].reverse();
+const mostHandlings = (stored) =>
+  Math.max(...[...groupBy(stored, (record) => record).values()].map(({ length }) => length));
 const names = (shard, length) => range(length).map((index) => `${shard}${index}`);
 
 test("without deadLetter, a bad record stops its own shard just before it, and nothing is skipped", async () => {
@@ -61,16 +73,16 @@ test("without deadLetter, a bad record stops its own shard just before it, and n
   expect([failing("a"), failing("b")]).toEqual([{ position: "37", attempts: expect.any(Number) }, undefined]);
 });
 
-test("a bad record is reported as a few failed batches at most, however long it stays", async () => {
+test("a bad record is reported as the three tries of its whole batch, however long it stays", async () => {
   const { reports } = await run({ backlogs: { a: 100, b: 6000 }, fails: poisoned("a37"), hasDeadLetter: false });
-  expect(reports.filter(({ failed }) => failed).length).toBeLessThanOrEqual(2);
+  expect(reports.filter(({ failed }) => failed)).toHaveLength(3);
 });
 
-test("once a bad record has been met, further ones are not reported as failed batches", async () => {
+test("the search for each of many bad records is not reported as failed batches", async () => {
   const bad = range(10).map((index) => `${"ab"[index % 2]}${215 + 400 * index}`);
   const { reports, dead } = await run({ backlogs: { a: 5000, b: 5000 }, fails: poisoned(...bad) });
   expect(dead).toEqual(bad);
-  expect(reports.filter(({ failed }) => failed)).toHaveLength(1);
+  expect(reports.filter(({ failed }) => failed)).toHaveLength(3 * bad.length);
 });
 
 test("after a bad record, a batch that is too large for the sink is still reported as failed", async () => {
@@ -80,17 +92,9 @@ test("after a bad record, a batch that is too large for the sink is still report
 });
 
 test.each(
-  [
-    ["a0"],
-    ["a37"],
-    ["a19"],
-    ["a99"],
-    ["a5", "a6", "a7"],
-    ["a5", "a7", "a60"],
-    ["a96", "a97", "a98"],
-    names("a", 9),
-    names("a", 31).slice(22),
-  ].map((bad) => [bad]),
+  [["a0"], ["a37"], ["a19"], ["a5", "a6", "a7"], ["a5", "a7", "a60"], names("a", 9), names("a", 31).slice(22)].map(
+    (bad) => [bad],
+  ),
 )("on a lone shard, %j go to deadLetter and the rest are stored once each, in order", async (bad) => {
   const { stored, dead, committed } = await run({ backlogs: { a: 100 }, fails: poisoned(...bad) });
   expect(dead).toEqual(bad);
@@ -104,20 +108,33 @@ test.each([1, 20])("a long run of bad records at the very start, in pages of %i,
   expect([dead, committed]).toEqual([bad, { a: 60 }]);
 });
 
-test("a bad record that comes alone, with nothing after it, is proved bad by repeating the one before", async () => {
-  const { stored, dead } = await run({ backlogs: { a: 3 }, fails: poisoned("a2"), pageSize: 1 });
-  expect([dead, stored]).toEqual([["a2"], ["a0", "a1", "a1"]]);
+test.each([
+  [["a9"], ["a8", "a8"]],
+  [["a6", "a7", "a8"], ["a9"]],
+  [
+    ["a7", "a9"],
+    ["a8", "a8"],
+  ],
+])("%j, with too few records after them, are proved bad by repeating %j", async (bad, repeats) => {
+  for (const pageSize of [1, 20]) {
+    const { stored, dead } = await run({ backlogs: { a: 10 }, fails: poisoned(...bad), pageSize });
+    expect([dead, stored]).toEqual([bad, [...names("a", 10).filter((record) => !bad.includes(record)), ...repeats]]);
+  }
 });
 
-test.each([3, 8])("a record fails alone about maxAttempts times, %i, before it is given up", async (maxAttempts) => {
-  let alone = 0;
-  function fails(records) {
-    alone += Number(records.join() === "a37");
-    return records.includes("a37");
-  }
-  expect((await run({ backlogs: { a: 100, b: 6000 }, fails, maxAttempts })).dead).toEqual(["a37"]);
-  expect([maxAttempts, maxAttempts + 1]).toContain(alone);
-});
+test.each([3, 30])(
+  "a record fails alone maxAttempts times, %i, or as often as the proof needs",
+  async (maxAttempts) => {
+    let alone = 0;
+    function fails(records) {
+      alone += Number(records.join() === "a37");
+      return records.includes("a37");
+    }
+    expect((await run({ backlogs: { a: 100, b: 6000 }, fails, maxAttempts, seconds: 400 })).dead).toEqual(["a37"]);
+    expect(alone).toBeGreaterThanOrEqual(maxAttempts);
+    expect(alone).toBeLessThanOrEqual(Math.max(maxAttempts, 20));
+  },
+);
 
 test("a record that deadLetter refuses stays in its place, and is offered again", async () => {
   let refusals = 2;
@@ -127,20 +144,12 @@ test("a record that deadLetter refuses stays in its place, and is offered again"
   expect([dead, committed]).toEqual([["a37"], { a: 100 }]);
 });
 
-test("a deadLetter that keeps failing lets no more records past the bad one", async () => {
+test("a deadLetter that keeps failing lets no records past the bad one but its canaries", async () => {
   const deadLetter = () => Promise.reject(new Error("queue down"));
   const { stored, committed } = await run({ backlogs: { a: 100 }, fails: poisoned("a25"), deadLetter });
-  expect([stored, committed]).toEqual([[...names("a", 25), "a26"], { a: 25 }]);
+  expect(committed).toEqual({ a: 25 });
+  expect(stored.length).toBeLessThanOrEqual(25 + 7);
 });
-
-/** Seeds the jitter of the retries too, so that a run can be repeated. */
-function seedRandom(seed) {
-  const draws = fc.sample(fc.noBias(fc.nat(999)), { seed, numRuns: 997 });
-  let turn = 0;
-  const random = vi.spyOn(Math, "random").mockImplementation(() => draws[turn++ % draws.length] / 1000);
-  onTestFinished(() => random.mockRestore());
-  return random;
-}
 
 /** Sinks that fail good records. Each takes a source of random numbers. */
 const erraticSinks = {
@@ -154,16 +163,16 @@ const erraticSinks = {
 };
 
 test.each(Object.keys(erraticSinks))(
-  "a sink that %s sends only bad records to deadLetter, and keeps its order",
+  "a sink that %s sends only bad records to deadLetter, and its last writes are in order",
   async (name) => {
     for (const [seed, backlogs] of [{ a: 200 }, { a: 200, b: 200, c: 200 }].entries()) {
-      const isDown = erraticSinks[name](seedRandom(seed));
+      const isDown = erraticSinks[name](seededRandom(seed, 1).uniform);
       const fails = (records, time) => isDown(records, time) || records.includes("a150");
-      const { stored, dead, committed } = await run({ backlogs, fails, seconds: 600 });
+      const { stored, dead, committed } = await run({ backlogs, fails, seconds: 600, seed });
       expect([dead, committed]).toEqual([["a150"], backlogs]);
       const ofShard = stored.filter((record) => record[0] === "a");
-      const withoutRepeats = ofShard.filter((record, index) => record !== ofShard[index - 1]);
-      expect(withoutRepeats).toEqual(names("a", 200).toSpliced(150, 1));
+      expect(lastWrites(ofShard)).toEqual(names("a", 200).toSpliced(150, 1));
+      expect(mostHandlings(stored)).toBeLessThanOrEqual(3);
     }
   },
 );
@@ -196,10 +205,55 @@ test("whenever the sink is down, and whichever records are bad, only those go to
     const { stored, dead, committed } = await run({ backlogs, fails, seconds: 400, ...rest });
     expect(dead.toSorted()).toEqual(bad.filter((each) => shards.includes(each[0])).sort());
     expect(committed).toEqual(backlogs);
+    expect(mostHandlings(stored)).toBeLessThanOrEqual(3);
     for (const [shard, ofShard] of groupBy(stored, (each) => each[0])) {
-      const lastWrites = [...new Set(ofShard.toReversed())].reverse();
-      expect(lastWrites).toEqual(names(shard, 40).filter((each) => !bad.includes(each)));
+      expect(lastWrites(ofShard)).toEqual(names(shard, 40).filter((each) => !bad.includes(each)));
     }
   });
   await fc.assert(property, { seed: 14, numRuns: 300 });
+});
+
+test("a batch that fails is tried again whole, after waits that differ from worker to worker", async () => {
+  async function retryTimes(seed) {
+    const sizes = [];
+    const { callTimes } = await run({ backlogs: { a: 20 }, fails: ({ length }) => sizes.push(length) <= 2, seed });
+    expect(sizes).toEqual([20, 20, 20]);
+    return callTimes;
+  }
+  const [first, second] = [await retryTimes(1), await retryTimes(2)];
+  expect(first[2] - first[1]).toBeGreaterThan(first[1] - first[0]);
+  expect(first).not.toEqual(second);
+});
+
+const errorWith = (fields) => Object.assign(new Error("Slow down"), fields);
+const sdkError = (Type) => new Type({ message: "Slow down", $metadata: {} });
+
+test.each([
+  ["status 429", errorWith({ status: 429 })],
+  ["a response of 429", errorWith({ response: { status: 429 } })],
+  ["retryAfterMs", errorWith({ retryAfterMs: 100 })],
+  ["a cause that is throttling", new Error("Cannot save", { cause: errorWith({ statusCode: 429 }) })],
+  ["the code SlowDown", errorWith({ code: "SlowDown" })],
+  ...[
+    ProvisionedThroughputExceededException,
+    RequestLimitExceeded,
+    ThrottlingException,
+    KMSThrottlingException,
+    LimitExceededException,
+  ].map((Type) => [`the name ${Type.name}`, sdkError(Type)]),
+])("an error with %s puts no record under suspicion", async (_, error) => {
+  const { dead, failing, reports, calls } = await run({ backlogs: { a: 100 }, fails: poisoned("a37"), error });
+  expect([dead, failing("a")]).toEqual([[], undefined]);
+  expect(reports).toHaveLength(calls);
+});
+
+test("the wait that an error asks for is kept, and the batch then comes whole", async () => {
+  const sizes = [];
+  const fails = ({ length }) => sizes.push(length) <= 5;
+  const { callTimes } = await run({ backlogs: { a: 20 }, fails, error: errorWith({ retryAfterMs: 7000 }) });
+  expect(sizes).toEqual(Array(6).fill(20));
+  for (const [index, at] of callTimes.slice(1).entries()) {
+    expect(at - callTimes[index]).toBeGreaterThanOrEqual(7000);
+    expect(at - callTimes[index]).toBeLessThanOrEqual(7700);
+  }
 });

@@ -54,7 +54,10 @@ test("a source that goes on reading a stopped shard is stopped, so that memory s
   const read = () => [{ shard: "a", records: [reads++], commit() {} }];
   startWorker({ source: { shards: () => [{ id: "a" }, { id: "b" }], read }, sink: refuse(0) });
   await clock.run(60_000);
-  expect(reads).toBeLessThanOrEqual(5);
+  const readsThen = reads;
+  await clock.run(60_000);
+  expect(reads).toBe(readsThen);
+  expect(reads).toBeLessThan(10);
 });
 
 test("retries and new batches together keep to the limit", async () => {

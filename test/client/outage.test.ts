@@ -46,6 +46,9 @@ test("in an outage it slows down with its sink, and speeds up again only as far 
   expect(worker.batches.at(-1).records).toHaveLength(90);
   capacity = 2000;
   await clock.run(30_000);
+  // A batch counts only once it is done.
+  const done = worker.batches.length;
+  await clock.until(() => worker.batches.length > done);
   expect(worker.rateOver(10_000)).toBe(500);
 });
 

@@ -5,6 +5,7 @@ import { onTestFinished } from "vitest";
 import { listen } from "../../cli/local/listen.ts";
 import { consume } from "../../client/index.ts";
 import { sumBy } from "../../shared/numbers.ts";
+import { seededRandom } from "../../shared/simulation/random.ts";
 import { startService } from "../support/service.ts";
 import { virtualTime } from "./virtual-time.ts";
 
@@ -35,6 +36,7 @@ export async function startWorld(options = {}, clock = virtualTime()) {
   );
   onTestFinished(close);
 
+  let workersStarted = 0;
   /** `sink` is the handler. By default it takes no time. */
   function startWorker({ sink = () => {}, ...rest }) {
     const stopping = new AbortController();
@@ -49,6 +51,7 @@ export async function startWorld(options = {}, clock = virtualTime()) {
         now: () => clock.now() + worker.clockOffsetMs,
         setTimer: (wake, ms) => clock.setTimer(() => worker.isKilled || wake(), ms),
       },
+      random: seededRandom(++workersStarted).uniform,
       signal: stopping.signal,
       onEvent: (event) => events.push({ ...event, at: clock.now() }),
       async handler(records, measures) {
