@@ -1,9 +1,13 @@
 """Applies the service's limits. Every number in them is the service's own."""
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 from .api import Json
+
+# Timers and answers jitter. A slot this share of an interval too soon is still taken.
+EARLY_SHARE = 0.1
 
 
 def granted_shares(limits: Json) -> dict[str, int]:
@@ -22,6 +26,11 @@ def is_news(limits: Json, report: Json) -> bool:
         read["records"] >= max(1, shares.get(shard, 0)) for shard, read in report["shards"].items()
     )
     return bool(was_cut and processing_ms < hold["fastMs"])
+
+
+def next_slot_time(slot_at: float, due_at: float, interval: float) -> float:
+    """When to begin a batch that is due at `due_at`. It matches `nextSlotTime` in shared/contract/slots.ts."""
+    return slot_at + interval * math.ceil((due_at - slot_at) / interval - EARLY_SHARE)
 
 
 class Fallback:

@@ -2,12 +2,13 @@
 from __future__ import annotations
 
 import logging
+import random
 import threading
 import time
 from collections.abc import Mapping
 
 from .api import Api, HeadgateError, Json
-from .limits import Fallback, granted_shares, is_news
+from .limits import Fallback, granted_shares, is_news, next_slot_time
 
 log = logging.getLogger("headgate")
 
@@ -32,6 +33,7 @@ class Link:
             "shards": {},
         }
         self._asked_at = time.monotonic()
+        self._slot_at: float | None = None
         self._held: list[Json] = []
         self._is_due = self._is_sending = self._is_failing = self._is_closing = False
 
@@ -55,6 +57,14 @@ class Link:
             if self._limits_age_ms() < self._limits["validForMs"]:
                 return granted_shares(self._limits)
             return self._fallback.next_shares(self._limits, lags)
+
+    def next_start(self, began_at: float, has_failed: bool) -> float:
+        """When to begin the batch after one that began at `began_at`."""
+        # Workers that have failed together must not all try again together.
+        if has_failed:
+            return began_at + self.interval_s * random.uniform(1, 1.5)
+        due_at, slot_at = began_at + self.interval_s, self._slot_at
+        return due_at if slot_at is None else next_slot_time(slot_at, due_at, self.interval_s)
 
     def report(self, report: Json) -> None:
         """Holds the report for as long as the limits allow."""
@@ -106,7 +116,7 @@ class Link:
             self._is_due, self._is_sending = False, True
         sent_at, limits, failure = time.monotonic(), None, None
         try:
-            limits = self._post({**last, "earlier": earlier, "started": started})
+            limits = self._post({**last, "earlier": earlier, "started": started, "elastic": True})
         except HeadgateError as error:
             failure = error
         if bool(failure) != self._is_failing:
@@ -114,6 +124,7 @@ class Link:
         with self._changed:
             if limits:
                 self._limits, self._asked_at = limits, sent_at
+                self._slot_at = time.monotonic() + limits["startInMs"] / 1000 if "startInMs" in limits else None
             if not (failure and failure.is_outage):
                 self._held = [report for report in self._held if report["completedAt"] > last["completedAt"]]
             self._is_sending, self._is_failing = False, bool(failure)

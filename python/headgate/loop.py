@@ -71,8 +71,10 @@ def consume(
             began_at = time.monotonic()
             source.fetch(shares, link.interval_s / 2)
             fetch_ms = _ms_since(began_at)
-            link.report({**_handle_batch(source, handler, shares), "fetchMs": fetch_ms})
-            while not stop.is_set() and (left_s := began_at + link.interval_s - time.monotonic()) > 0:
+            report = _handle_batch(source, handler, shares)
+            link.report({**report, "fetchMs": fetch_ms})
+            next_at = link.next_start(began_at, "failed" in report)
+            while not stop.is_set() and (left_s := next_at - time.monotonic()) > 0:
                 time.sleep(min(left_s, IDLE_STEP_S))
                 if left_s > IDLE_STEP_S:
                     source.fetch(shares, 0)

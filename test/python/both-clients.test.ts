@@ -4,9 +4,10 @@ import { getRequestListener } from "@hono/node-server";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { listen } from "../../cli/local/listen.ts";
 import { consume } from "../../client/index.ts";
+import { nextSlotTime } from "../../shared/contract/slots.ts";
 import { sumBy } from "../../shared/numbers.ts";
 import { fixedRate, listSource, PATIENCE_MS } from "../client/world.ts";
-import { startPython, until } from "../support/python.ts";
+import { python, startPython, until } from "../support/python.ts";
 import { startService } from "../support/service.ts";
 
 const INTERVAL_MS = 50;
@@ -109,6 +110,13 @@ describe.each([
     expect(door.requests.slice(0, 4).map(({ started = false }) => started)).toEqual([true, false, false, false]);
   });
 
+  test("says that its batches may overrun their interval", async () => {
+    const { url, door } = await startDoor();
+    startWorker(url);
+    await until(() => door.requests.length > 0);
+    expect(door.requests[0].elastic).toBe(true);
+  });
+
   test("reads nothing while its group is paused, and goes on afterwards", async () => {
     const { url, door, group } = await startDoor({ paused: true });
     const worker = startWorker(url);
@@ -206,4 +214,20 @@ describe.each([
     expect(names).toHaveLength(2);
     expect(door.left.toSorted()).toEqual(names.toSorted());
   });
+});
+
+test("the Python client begins its batches in the slot that the TypeScript client would", async () => {
+  const { url, door } = await startDoor();
+  door.change.startInMs = 300;
+  const dueTimes = [0, 250, 390, 410, 1290, 7500];
+  const script = `
+import json, time
+from headgate.api import Api
+from headgate.link import Link
+time.monotonic = lambda: 0
+link = Link(Api("orders", "billing", "${url}", None, ${PATIENCE_MS}), "w", 1000, 10)
+link.start({"records": 0, "processingMs": 0, "shards": {}})
+print(json.dumps([round(1000 * link.next_start(due_ms / 1000 - 1, False)) for due_ms in ${JSON.stringify(dueTimes)}]))`;
+  const { stdout } = await python(["-c", script]);
+  expect(JSON.parse(stdout)).toEqual(dueTimes.map((dueAt) => nextSlotTime(300, dueAt, 1000)));
 });
