@@ -3,8 +3,19 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   resolve: { tsconfigPaths: true },
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/engines/**"],
+    projects: [
+      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"], exclude: ["test/engines/**"] } },
+      {
+        extends: true,
+        test: {
+          name: "simulated table",
+          include: ["test/shared/{service,store,watch}/*.test.ts"],
+          // Every test in it has a proxy in front of the local DynamoDB.
+          exclude: ["**/leases.test.ts"],
+          env: { TEST_TABLE: "simulated" },
+        },
+      },
+    ],
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,

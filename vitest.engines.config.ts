@@ -8,7 +8,7 @@ export default defineConfig({
   test: {
     ...base.test,
     include: ["test/engines/**/*.test.ts"],
-    exclude: [],
+    projects: undefined,
     // One engine can keep a small machine's cores busy.
     fileParallelism: false,
     testTimeout: 300_000,

@@ -1,22 +1,13 @@
 // `npm run bench:control`: `adaptive` beside `pid`, with Spark's gains and with the best found.
-import Table from "cli-table3";
 import { BARS, mean, measure, missedBars, overall, ratios, SPARK } from "../shared/control/comparison.ts";
 import { throughputAfterPast } from "../shared/control/pasts.ts";
 import { randomScenarios, stories } from "../shared/control/scenarios.ts";
+import { percent, printTable, times } from "./print.ts";
 
 // The tests, and the search for gains, draw other scenarios and other luck than the figures do.
 const SEARCHED = randomScenarios(1, 100).filter((scenario) => scenario.suitsPid);
 const REPORTED = randomScenarios(1_000_000, 1000);
 const SEEDS = [101, 102, 103];
-
-const times = (ratio, digits = 2) => `${ratio.toFixed(digits)}x`;
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
-
-function print(title, head, rows) {
-  const table = new Table({ head, style: { head: [], border: [], compact: true } });
-  table.push(...rows);
-  console.log(`${title}\n${table}\n`);
-}
 
 /** The gains that are least late while keeping 98% of the throughput. */
 function bestGains() {
@@ -38,7 +29,6 @@ function contest(scenario, gains, seeds) {
     lateness: mean(baseline, (run) => run.lateness),
     tuned: ratios(measure(scenario, { ...SPARK, pid: gains }, seeds), baseline),
     adaptive: ratios(measure(scenario, {}, seeds), baseline),
-    holding: ratios(measure(scenario, {}, seeds, { holdsReports: true }), baseline),
   };
 }
 
@@ -46,7 +36,7 @@ function printFigures(gains) {
   const pair = ({ lessLate, throughput }) => [times(lessLate), times(throughput, 3)];
   const told = Object.entries(stories).map(([name, story]) => ({ name, ...contest(story, gains, SEEDS) }));
   const over = (results, name) => overall(results.map((result) => result[name]));
-  print(
+  printTable(
     `Against pid with Spark's gains. The best found are ${JSON.stringify(gains)}.`,
     ["scenario", "pid: lateness", "best pid: less late", "throughput", "adaptive: less late", "throughput"],
     [
@@ -62,7 +52,7 @@ function printFigures(gains) {
 
   const drawn = REPORTED.map((scenario, index) => contest(scenario, gains, [1000 + index]));
   const groups = { all: drawn, "within pid's range": drawn.filter(({ scenario }) => scenario.suitsPid) };
-  print(
+  printTable(
     "Random scenarios, and the share of them that miss a bar.",
     [
       "scenarios",
@@ -73,17 +63,15 @@ function printFigures(gains) {
       ...Object.entries(BARS).map(([bar, least]) => `${bar} ${least}x`),
     ],
     Object.entries(groups).flatMap(([group, results]) =>
-      Object.entries({ tuned: "best pid", adaptive: "adaptive", holding: "adaptive, holding reports" }).map(
-        ([key, name]) => [
-          `${group} (${results.length})`,
-          name,
-          ...pair(over(results, key)),
-          percent(over(results, key).missing),
-          ...Object.keys(BARS).map((bar) =>
-            percent(mean(results, (result) => Number(missedBars(result[key]).includes(bar)))),
-          ),
-        ],
-      ),
+      Object.entries({ tuned: "best pid", adaptive: "adaptive" }).map(([key, name]) => [
+        `${group} (${results.length})`,
+        name,
+        ...pair(over(results, key)),
+        percent(over(results, key).missing),
+        ...Object.keys(BARS).map((bar) =>
+          percent(mean(results, (result) => Number(missedBars(result[key]).includes(bar)))),
+        ),
+      ]),
     ),
   );
 }
@@ -92,7 +80,7 @@ printFigures(bestGains());
 
 const afterPast = Array.from({ length: 1000 }, (_, index) => throughputAfterPast(3_000_000 + index));
 const shareUnder = (bar) => percent(mean(afterPast, (ratio) => Number(ratio < bar)));
-print(
+printTable(
   "Consumers with an eventful past, by their throughput against a new worker's.",
   ["under 0.8x", "under 0.5x", "under 0.1x"],
   [[0.8, 0.5, 0.1].map(shareUnder)],

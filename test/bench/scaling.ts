@@ -3,6 +3,7 @@
 import Table from "cli-table3";
 import { sumBy } from "../../shared/numbers.ts";
 import { MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
+import { mapOnAllCores } from "./parallel.ts";
 import { drawDay, runDay } from "./scaling/day.ts";
 import { onLagAlarms, onLagPerWorker, onNeededWorkers } from "./scaling/scalers.ts";
 
@@ -23,8 +24,10 @@ const table = new Table({
   head: ["scaling on", "worker-hours", "mean lag, s", "p99 lag, s", "changes", "flaps"],
   style: { head: [], border: [], compact: true },
 });
-for (const [name, createScaler] of Object.entries(SCALERS)) {
-  const scores = days.map((day) => runDay(day, createScaler(day)));
+const runs = Object.values(SCALERS).flatMap((createScaler) => days.map((day) => () => runDay(day, createScaler(day))));
+const results = await mapOnAllCores(runs, (run) => run());
+for (const name of Object.keys(SCALERS)) {
+  const scores = results.splice(0, count);
   const mean = (figure, unit = 1) =>
     (sumBy(scores, (score) => score[figure]) / count / unit).toFixed(figure === "meanLagMs" ? 2 : 1);
   table.push([

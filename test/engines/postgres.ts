@@ -3,11 +3,12 @@ import { execFileSync } from "node:child_process";
 import { chownSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { postgresProgram } from "./engines.ts";
 
 const NOBODY = { uid: 65_534, gid: 65_534 };
 
-/** Returns the options for a `pg` client, and a function that stops the server and deletes its data. */
+/** Returns the options for a `pg` client, and functions that restart the server, and stop it and delete its data. */
 export function startPostgres(settings = {}) {
   const folder = mkdtempSync(join(tmpdir(), "headgate-postgres-"));
   // The server refuses to run as root.
@@ -18,16 +19,17 @@ export function startPostgres(settings = {}) {
   const options = Object.entries({ listen_addresses: "''", unix_socket_directories: folder, ...settings });
 
   run("initdb", "--username=postgres", "--auth=trust", "--no-sync");
-  run(
-    "pg_ctl",
-    "start",
-    "-l",
-    join(folder, "log"),
-    "-o",
-    options.map(([key, value]) => `-c ${key}=${value}`).join(" "),
-  );
+  const flags = options.map(([key, value]) => `-c ${key}=${value}`).join(" ");
+  const start = (...args) => run("pg_ctl", "start", "-l", join(folder, "log"), "-o", flags, ...args);
+  start();
   return {
     connection: { host: folder, port: 5432, user: "postgres", database: "postgres" },
+    /** It does not block, so that the clients in this process meet the outage. */
+    async restart(downMs) {
+      run("pg_ctl", "stop", "--mode=fast", "--no-wait");
+      await sleep(downMs);
+      start("--no-wait");
+    },
     stop() {
       run("pg_ctl", "stop", "--mode=immediate");
       rmSync(folder, { recursive: true });

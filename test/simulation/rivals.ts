@@ -9,7 +9,7 @@ export interface Limiter {
   learn?(batch: { records: number; processingMs: number; failed: boolean }): void;
 }
 
-/** One batch an interval. With `slot`, they begin that share of the way into the interval, or as near as they can. */
+/** One batch an interval, with jitter after a failure. With `slot`, they begin that share of the way into the interval, or as near as they can. */
 export async function runLoop(job: Job, limiter: Limiter, slot?: number): Promise<void> {
   const { options, signal, random } = job;
   const { clock, batchIntervalMs: intervalMs } = options;
@@ -19,7 +19,7 @@ export async function runLoop(job: Job, limiter: Limiter, slot?: number): Promis
     if (batch.records > 0) limiter.learn?.(batch);
     const nextAt =
       slot === undefined
-        ? startedAt + intervalMs * random.between(1, 1.02)
+        ? startedAt + intervalMs * random.between(1, batch.failed ? 1.5 : 1.02)
         : intervalMs * (Math.round(startedAt / intervalMs - slot) + 1 + slot);
     await sleep(clock, nextAt - clock.now());
   }
@@ -49,9 +49,10 @@ export const PLAIN: Record<WorkerKind, Runner> = {
 
 /**
  * A limiter that watches latency, after TCP Vegas and Netflix's concurrency-limits. It backs off when a batch fails or
- * its records take `tolerance` times their best time. It takes the present time for the best if backing off is no help.
+ * overruns its interval, or its records take `tolerance` times their best time. It takes the present time for the best
+ * if backing off is no help.
  */
-export function latencyLimiter(tolerance = 4): Limiter {
+export function latencyLimiter(intervalMs: number, tolerance: number): Limiter {
   const MOST_CUTS = 8;
   let size = 100;
   let threshold = Infinity;
@@ -62,7 +63,7 @@ export function latencyLimiter(tolerance = 4): Limiter {
     learn({ records, processingMs, failed }) {
       const recordMs = processingMs / records;
       if (!failed && (recordMs < bestMs || cutsInARow > MOST_CUTS)) bestMs = recordMs;
-      const isCongested = failed || recordMs > tolerance * bestMs;
+      const isCongested = failed || processingMs > intervalMs || recordMs > tolerance * bestMs;
       if (isCongested && cutsInARow === 0) threshold = size / 2;
       cutsInARow = isCongested ? cutsInARow + 1 : 0;
       if (isCongested) size = Math.max(1, size * (failed ? 0.75 : 0.9));

@@ -45,9 +45,11 @@ const runHttpLoop: Runner = async (job) => {
     const startedAt = clock.now();
     const batch = await storeWaiting(job, maxRecords);
     const lags = Object.fromEntries(shards.map(({ id, lag }) => [id, { lagRecords: lag }]));
-    const limits = await api.report({ ...batch, worker, batchIntervalMs, shards: lags }).catch(() => undefined);
+    const limits = await api
+      .report({ ...batch, worker, batchIntervalMs, elastic: true, shards: lags })
+      .catch(() => undefined);
     maxRecords = limits?.maxRecords ?? maxRecords;
-    await sleep(clock, startedAt + batchIntervalMs * random.between(1, 1.01) - clock.now());
+    await sleep(clock, startedAt + batchIntervalMs * random.between(1, batch.failed ? 1.5 : 1.01) - clock.now());
   }
   await api.leave(worker).catch(() => {});
 };

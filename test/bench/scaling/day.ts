@@ -3,8 +3,8 @@
 import { clamp, maxBy, quantile, sum, sumBy } from "../../../shared/numbers.ts";
 import { seededRandom } from "../../../shared/simulation/random.ts";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
-import { START } from "../../support/caller.ts";
-import { createMemoryService } from "../findings/memory-service.ts";
+import { START } from "../../simulation/clock.ts";
+import { startSimulation } from "../../simulation/simulation.ts";
 
 /** From asking for a container to its first read. It is paid for from the asking. */
 const START_UP_MS = 90 * SECOND_MS;
@@ -41,22 +41,25 @@ export function drawDay(seed, { durationMs = 24 * HOUR_MS, intervalMs = 10 * SEC
 }
 
 /** The workers, the lag of each shard, and the service that they report to. */
-function createGroup(day, random) {
+async function createGroup(day, random) {
   const { intervalMs, capacity, fixedMs, shardShares } = day;
   const lags = shardShares.map(() => 0);
   const workers = [];
-  let [nowMs, started, dealtTo] = [0, 0, ""];
-  const service = createMemoryService(
-    () => START + nowMs,
-    () => ({}),
-  );
+  let [started, dealtTo] = [0, ""];
+  const { clock, api, runWatcher } = await startSimulation(day.seed, { isWatched: false, hasLatency: false });
+  const groupApi = api.group("orders", "billing");
 
-  function report(worker, taken, processingMs) {
+  async function report(worker, taken, processingMs) {
     const shards = worker.shards.map((index, place) => {
-      return { id: String(index), records: taken[place] ?? 0, lagRecords: Math.floor(lags[index]) };
+      return [index, { records: taken[place] ?? 0, lagRecords: Math.floor(lags[index]) }];
     });
-    const batch = { records: sum(taken), processingMs, schedulingDelayMs: 0, batchIntervalMs: intervalMs, shards };
-    worker.limits = service.report({ ...batch, worker: worker.name, cursor: worker.limits?.cursor });
+    const batch = {
+      records: sum(taken),
+      processingMs,
+      batchIntervalMs: intervalMs,
+      shards: Object.fromEntries(shards),
+    };
+    worker.limits = await groupApi.report({ ...batch, worker: worker.name, cursor: worker.limits?.cursor });
   }
 
   function runBatch(worker) {
@@ -67,58 +70,62 @@ function createGroup(day, random) {
     const expectedMs = fixedMs + (1000 * sum(taken)) / (capacity * worker.speed);
     const processingMs = Math.round(expectedMs * Math.exp(0.05 * random.normal()));
     worker.owedMs = Math.max(0, worker.owedMs + processingMs - intervalMs);
-    report(worker, taken, processingMs);
+    return report(worker, taken, processingMs);
   }
 
-  function dealShards(running) {
+  async function dealShards(running) {
     for (const [place, worker] of running.entries()) {
       worker.shards = [...lags.keys()].filter((index) => index % running.length === place);
       worker.owedMs += REBALANCE_MS;
-      report(worker, [], 0);
+      await report(worker, [], 0);
     }
   }
 
   return {
     lags,
     workers,
-    judge: () => service.judge({ folds: true }),
-    scaleTo(count, startUpMs = START_UP_MS) {
-      for (const { name } of workers.splice(count)) service.leave(name);
+    async judge() {
+      const status = await groupApi.getStatus();
+      await runWatcher();
+      return status;
+    },
+    async scaleTo(count, startUpMs = START_UP_MS) {
+      for (const { name } of workers.splice(count)) await groupApi.leave(name);
       while (workers.length < count) {
         workers.push({
           name: `task-${started++}`,
-          readyAtMs: nowMs + startUpMs,
+          readyAtMs: clock.now() - START + startUpMs,
           speed: random.between(0.95, 1.05),
           owedMs: 0,
         });
       }
     },
-    runInterval(atMs, arrivals) {
-      nowMs = atMs;
+    async runInterval(atMs, arrivals) {
+      clock.jump(START + atMs - clock.now());
       for (const [index, share] of shardShares.entries()) lags[index] += (share * arrivals * intervalMs) / 1000;
       const running = workers.filter(({ readyAtMs }) => readyAtMs <= atMs);
       const names = running.map(({ name }) => name).join();
-      if (names !== dealtTo) dealShards(running);
+      if (names !== dealtTo) await dealShards(running);
       dealtTo = names;
       for (const worker of running) {
         // Overruns and rebalances add up, until the worker has lost a whole turn.
         if (worker.owedMs >= intervalMs) worker.owedMs -= intervalMs;
-        else runBatch(worker);
+        else await runBatch(worker);
       }
     },
   };
 }
 
 /** `scaler` is asked each minute how many workers there should be. It may answer null, to leave them as they are. */
-export function runDay(day, scaler) {
+export async function runDay(day, scaler) {
   const { durationMs, intervalMs, shardShares } = day;
   const random = seededRandom(day.seed, 1);
-  const { lags, workers, judge, scaleTo, runInterval } = createGroup(day, random);
+  const { lags, workers, judge, scaleTo, runInterval } = await createGroup(day, random);
   const [counts, lagsMs] = [[], []];
-  scaleTo(Math.ceil(day.arrivalsAt(0) / day.capacity) + 1, 0);
+  await scaleTo(Math.ceil(day.arrivalsAt(0) / day.capacity) + 1, 0);
   for (let atMs = 0; atMs < durationMs; atMs += intervalMs) {
     const arrivals = day.arrivalsAt(atMs);
-    runInterval(atMs, arrivals);
+    await runInterval(atMs, arrivals);
     const lagMs = maxBy(
       [...lags.keys()],
       (index) => (1000 * Math.floor(lags[index])) / (shardShares[index] * arrivals),
@@ -127,8 +134,8 @@ export function runDay(day, scaler) {
     if (atMs % MINUTE_MS !== 0) continue;
     // Lag by committed offsets also counts the batches in hand, and what has arrived since they were read.
     const lagRecords = sum(lags) + (random.between(1.25, 1.75) * arrivals * intervalMs) / 1000;
-    const wanted = scaler({ atMs, workers: workers.length, lagRecords, lagMs, judge });
-    scaleTo(clamp(wanted ?? workers.length, 1, shardShares.length));
+    const wanted = await scaler({ atMs, workers: workers.length, lagRecords, lagMs, judge });
+    await scaleTo(clamp(wanted ?? workers.length, 1, shardShares.length));
     counts.push(workers.length);
   }
   return score(counts, lagsMs);

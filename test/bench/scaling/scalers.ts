@@ -2,7 +2,7 @@
 import { maxBy } from "../../../shared/numbers.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
 
-export const onNeededWorkers = () => (seen) => seen.judge().figures.workersNeeded;
+export const onNeededWorkers = () => async (seen) => (await seen.judge()).figures.workersNeeded;
 
 /**
  * A worker for every so many records of lag, as a Kubernetes autoscaler does it: it ignores a difference of a tenth, at

@@ -13,12 +13,9 @@ export const NEGLIGIBLE = 0.01;
 
 export const mean = (items, pick) => sumBy(items, pick) / items.length;
 
-export const measure = (scenario, settings, seeds, options = {}) =>
+export const measure = (scenario, settings, seeds) =>
   seeds.map((seed) =>
-    score(
-      scenario,
-      simulate(scenario, { settings: { initialRate: scenario.initialRate, ...settings }, seed, ...options }),
-    ),
+    score(scenario, simulate(scenario, { settings: { initialRate: scenario.initialRate, ...settings }, seed })),
   );
 
 export function ratios(runs, baseline) {

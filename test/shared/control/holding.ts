@@ -1,7 +1,7 @@
-// Runs each scenario with a consumer that holds its reports, and with one that posts every batch.
+// Runs `consume` through each scenario twice: holding its reports, and posting every batch.
 import { valueAt } from "../../../shared/simulation/scenario.ts";
 import { score } from "../../../shared/simulation/score.ts";
-import { simulate } from "../../../shared/simulation/simulate.ts";
+import { consumeScenario } from "../../simulation/scenarios.ts";
 import { mean, NEGLIGIBLE } from "./comparison.ts";
 
 /** The same story with time sped up or slowed, so that its interval is 1 s. */
@@ -18,19 +18,21 @@ export function atOneSecond(scenario) {
   };
 }
 
-function run(scenario, seed, holdsReports) {
-  const batches = simulate(scenario, { settings: { initialRate: scenario.initialRate }, seed, holdsReports });
-  return { ...score(scenario, batches), requests: mean(batches, ({ isPosted }) => Number(isPosted)) };
+async function run(scenario, seed, holdsReports) {
+  const settings = { initialRate: scenario.initialRate };
+  const { batches, requests } = await consumeScenario(scenario, { settings, seed, holdsReports });
+  return { ...score(scenario, batches), requests };
 }
 
-/** Requests for each batch, and the geometric means of lateness and throughput against posting every batch. */
-export function compareHolding(scenarios, seeds) {
-  const pairs = scenarios
-    .map(atOneSecond)
-    .flatMap((scenario) => seeds.map((seed) => [run(scenario, seed, true), run(scenario, seed, false)]));
+/** Requests, lateness and throughput, each against posting every batch. */
+export async function compareHolding(scenarios, seeds) {
+  const pairs = [];
+  for (const scenario of scenarios.map(atOneSecond)) {
+    for (const seed of seeds) pairs.push([await run(scenario, seed, true), await run(scenario, seed, false)]);
+  }
   const ratio = (pick) => Math.exp(mean(pairs, ([held, posted]) => Math.log(pick(held) / pick(posted))));
   return {
-    requests: mean(pairs, ([held]) => held.requests),
+    requests: mean(pairs, ([held, posted]) => held.requests / posted.requests),
     lateness: ratio(({ lateness }) => lateness + NEGLIGIBLE),
     throughput: ratio(({ throughput }) => throughput),
   };

@@ -63,7 +63,7 @@ export function throughputAfterPast(seed) {
     shardWeights: Array.from({ length: random.pick([1, 2, 4, 8]) }, drawWeight),
     taskPerShard: random.chance(0.2),
   };
-  const options = { seed, holdsReports: random.chance(0.5) };
+  const options = { seed };
   const afterPast = settledRecords(consumer, steps(first, [secondMs, second], [lastMs, last]), lastMs, options);
   return afterPast / settledRecords(consumer, () => last, 0, options);
 }

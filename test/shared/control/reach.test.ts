@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { maxBy, sum } from "../../../shared/numbers.ts";
 import { linearCost } from "../../../shared/simulation/scenario.ts";
 import { simulate } from "../../../shared/simulation/simulate.ts";
+import { consumeScenario } from "../../simulation/scenarios.ts";
 import { mean } from "./comparison.ts";
 import { byId, worker } from "./worker.ts";
 
@@ -23,8 +24,11 @@ function heldUp({ shards = 8, held = 1, yields = 0, untilMs = Infinity, eachArri
 const readFrom = (batches, first, last) =>
   mean(batches, ({ report }) => sum(report.shards.slice(first, last).map(({ records }) => records)));
 
-describe.each([false, true])("holding reports: %s", (holdsReports) => {
-  const settled = (scenario, settings) => simulate(scenario, { settings, holdsReports }).slice(100);
+describe.each([
+  ["a consumer that posts every batch", simulate],
+  ["consume, which holds its reports", async (...run) => (await consumeScenario(...run)).batches],
+])("%s", (_, run) => {
+  const settled = async (scenario, settings) => (await run(scenario, { settings })).slice(100);
 
   test.each([
     ["one that yields nothing", {}],
@@ -32,24 +36,27 @@ describe.each([false, true])("holding reports: %s", (holdsReports) => {
     ["lag as an age", { lagAs: "age" }],
     ["a queueing consumer", { consumer: "queueing" }],
     ["a third of 90", { shards: 90, held: 30, eachArrives: 100 }],
-  ])("shards beside a held-up one keep up: %s", (_, options) => {
+  ])("shards beside a held-up one keep up: %s", async (_, options) => {
     const { held = 1, shards = 8, eachArrives = 500 } = options;
-    const batches = settled(heldUp(options));
+    const batches = await settled(heldUp(options));
     expect(readFrom(batches, held) / (eachArrives * (shards - held))).toBeCloseTo(1, 1);
     const lag = ({ report: { shards } }) => shards.at(-1).lagRecords ?? (shards.at(-1).lagMs * eachArrives) / 1000;
     expect(maxBy(batches, lag) / eachArrives).toBeLessThan(5);
   });
 
-  test.each([0, 200, 3000])("where the others are behind too, they fill the batch beside a yield of %i", (yields) => {
-    expect(readFrom(settled(heldUp({ yields, eachArrives: 2000 })), 0)).toBeGreaterThan(8800);
+  test.each([0, 200, 3000])(
+    "where the others are behind too, they fill the batch beside a yield of %i",
+    async (yields) => {
+      expect(readFrom(await settled(heldUp({ yields, eachArrives: 2000 })), 0)).toBeGreaterThan(8800);
+    },
+  );
+
+  test("a stuck shard starves no other under a fixed rate", async () => {
+    expect(readFrom(await settled(heldUp(), { estimator: "fixed", initialRate: 5000 }), 1)).toBeGreaterThan(3400);
   });
 
-  test("a stuck shard starves no other under a fixed rate", () => {
-    expect(readFrom(settled(heldUp(), { estimator: "fixed", initialRate: 5000 }), 1)).toBeGreaterThan(3400);
-  });
-
-  test("a shard that comes back gets most of the batch again", () => {
-    const batches = settled(heldUp({ untilMs: 100_000 }));
+  test("a shard that comes back gets most of the batch again", async () => {
+    const batches = await settled(heldUp({ untilMs: 100_000 }));
     expect(readFrom(batches.slice(10, 20), 0, 1)).toBeGreaterThan(5000);
   });
 });

@@ -94,11 +94,10 @@ test("it is never more than the shards, and unknown for a group that is silent",
   expect([needed(statuses)[7], needed(statuses)[11]]).toEqual([2, null]);
 });
 
-test("through a day with a peak it settles, with fewer worker-hours and less lag than alarms on lag", () => {
+test("through a day with a peak it settles, with fewer worker-hours and less lag than alarms on lag", async () => {
   const day = drawDay(1, { durationMs: 12 * HOUR_MS, intervalMs: 20 * SECOND_MS });
-  const [ours, onLag] = [onNeededWorkers, onLagAlarms(10 * SECOND_MS, 15 * MINUTE_MS)].map((create) =>
-    runDay(day, create()),
-  );
+  const ours = await runDay(day, onNeededWorkers());
+  const onLag = await runDay(day, onLagAlarms(10 * SECOND_MS, 15 * MINUTE_MS)());
   expect(Math.max(...ours.counts)).toBeGreaterThan(3 * ours.counts.at(-1));
   expect(ours.flaps).toBeLessThanOrEqual(1);
   expect(ours.workerHours).toBeLessThan(onLag.workerHours);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { deleteExpired } from "../../../shared/store/expiry.ts";
 import { DAY_MS } from "../../../shared/time.ts";
-import { startService } from "../../support/service.ts";
+import { IS_TABLE_SIMULATED, startService } from "../../support/service.ts";
 
 async function reportBatches({ group, clock }, worker, count) {
   let cursor;
@@ -77,7 +77,8 @@ test("a deleted group's history does not come back with the group", async () => 
   expect(await allPages(service.group(), "")).toEqual(countdown("a", 20));
 });
 
-test.each([false, true])(
+// Only the local server sweeps its table.
+test.each(IS_TABLE_SIMULATED ? [false] : [false, true])(
   "workers and history expire, but not the group or its policy (deleted yet: %s)",
   async (isSwept) => {
     const service = await startService();
