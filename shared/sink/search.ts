@@ -114,7 +114,7 @@ function learnFailures({ phase, failingRate, calm }: Capped, outcome: Outcome): 
   }
   if (isFailing(outcome, calm))
     return { failingRate: phase === "hold" ? stored : Math.max(failingRate ?? 0, stored), calm };
-  return { failingRate: SINK.calmShare * stored > (failingRate ?? 0) ? undefined : failingRate, calm };
+  return { failingRate: stored > SINK.pastFailing * (failingRate ?? 0) ? undefined : failingRate, calm };
 }
 
 function afterDrain(search: Capped, drain: Survey): Search {

@@ -9,7 +9,8 @@ const failedShare = ({ failures, tries }: Tries): number => failures / tries || 
 
 /** By how much the round's share of failures differs from that of the `calm` tries, beyond what chance explains. */
 export function excessFailures(round: Tries, calm: Tries): number {
-  const usual = failedShare(calm);
+  // One failure does not show that any come by chance. Allowing for it would excuse a tenth of the batches.
+  const usual = calm.failures > 1 ? failedShare(calm) : 0;
   const byChance = CHANCE_DEVIATIONS * Math.sqrt(usual * (1 - usual) * (1 / round.tries + 1 / calm.tries)) || 0;
   const excess = failedShare(round) - usual;
   return Math.sign(excess) * Math.max(0, Math.abs(excess) - byChance);
