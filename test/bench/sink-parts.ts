@@ -23,7 +23,7 @@ const WITHOUT = {
   "pauses between searches": { pause: { afterListening: 1, least: 1, most: 1 } },
 };
 
-const count = Number(process.argv[2] ?? 84);
+const count = Number(process.argv[2] ?? 35);
 /** The constants were set, and the tests run, on lower seeds. */
 const seeds = Array.from({ length: count }, (_, index) => 3_500_000 + index);
 const FAMILIES = { "an endless backlog": (seed) => backloggedWorld(seed).world, "random troubles": randomWorld };

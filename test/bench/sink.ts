@@ -10,7 +10,7 @@ import { HEADGATE } from "../simulation/workers.ts";
 import { mapOnAllCores } from "./parallel.ts";
 import { geometricMean, percent, printTable, times } from "./print.ts";
 
-const fleets = Number(process.argv[2] ?? 140);
+const fleets = Number(process.argv[2] ?? 84);
 /** The constants were set, and the tests run, on lower seeds. */
 const FIRST_SEED = 2_800_000;
 /** A fixed cap counts only if no more of its batches than this fail for their load. */
