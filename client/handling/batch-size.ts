@@ -52,6 +52,11 @@ export class BatchSize {
     }
   }
 
+  /** A record is known to be bad, so there is no use in trying its batch whole. */
+  beginSplit(): void {
+    this.#stage = halves(Infinity);
+  }
+
   /** Returns true if the call was one record, and that is now to be suspected. */
   noteFailure(size: number): boolean {
     const stage = this.#stage;

@@ -41,10 +41,10 @@ export class Dispatcher<Item> {
 
   constructor(options: HandlerOptions<Item>, host: DispatchHost) {
     checkHandlerOptions(options);
-    const { deadLetter, maxAttempts = DEFAULT_MAX_ATTEMPTS, handlerTimeoutMs } = options;
+    const { deadLetter, isPermanent, maxAttempts = DEFAULT_MAX_ATTEMPTS, handlerTimeoutMs } = options;
     const timeoutMs = () =>
       handlerTimeoutMs ?? Math.max(DEFAULT_TIMEOUT.ms, DEFAULT_TIMEOUT.intervals * host.intervalMs());
-    this.pending = new Pending(host, deadLetter ? maxAttempts : Infinity);
+    this.pending = new Pending(host, deadLetter && !isPermanent ? maxAttempts : Infinity);
     this.watchdog = new Watchdog(host.clock, timeoutMs);
     this.#options = options;
     this.#host = host;
@@ -107,10 +107,11 @@ export class Dispatcher<Item> {
 
   async #noteFailure(call: Call<Item>, error: unknown, startedAt: number, batch: BatchStats): Promise<void> {
     const { clock, emit, report } = this.#host;
-    const askedMs = throttledForMs(error);
+    const isPermanent = this.#isPermanent(error);
+    const askedMs = isPermanent ? undefined : throttledForMs(error);
     const { isSinksFault, suspect } =
       askedMs === undefined
-        ? this.pending.noteFailure(call, clock.now() - startedAt)
+        ? this.pending.noteFailure(call, clock.now() - startedAt, isPermanent)
         : this.pending.noteThrottling(call, askedMs);
     const [first] = call.slices;
     emit({ type: "batch-failed", error, ...(suspect && first && { ...locate(first), attempts: suspect.attempts }) });
@@ -119,7 +120,16 @@ export class Dispatcher<Item> {
     const wasStalled = this.watchdog.isStalled;
     this.watchdog.noteFailure(startedAt);
     if (this.watchdog.isStalled && !wasStalled) emit({ type: "stalled" });
-    if (suspect?.isBad) await this.#giveUp(suspect, error);
+    if (suspect && (suspect.isBad || (isPermanent && this.#options.deadLetter))) await this.#giveUp(suspect, error);
+  }
+
+  #isPermanent(error: unknown): boolean {
+    try {
+      return this.#options.isPermanent?.(error) === true;
+    } catch {
+      // It has met an error of a shape that it does not know, which is then not one of its own.
+      return false;
+    }
   }
 
   async #giveUp(suspect: Suspect<Item>, error: unknown): Promise<void> {

@@ -13,17 +13,22 @@ export type Handler<Item> = (records: Item[], measures: Measures) => unknown;
 
 export interface HandlerOptions<Item> {
   handler: Handler<Item>;
-  /** Takes a record that keeps failing while others succeed, so that its shard can go on. Without it, none is skipped. */
+  /** Whether an error is the fault of a record, so that no retry could mend it. Only such records go to `deadLetter`. */
+  isPermanent?: (error: unknown) => boolean;
+  /** Takes a bad record, so that its shard can go on. Without it, none is skipped. */
   deadLetter?: (record: Item, error: unknown) => unknown;
-  /** How often a record fails alone before it goes to `deadLetter`. 5 by default. */
+  /** Without `isPermanent`: how often a record fails alone, at least, before it goes to `deadLetter`. 5 by default. */
   maxAttempts?: number;
   /** How long one call of the handler may take. By default 10 minutes, or ten intervals if that is longer. */
   handlerTimeoutMs?: number;
 }
 
 export function checkHandlerOptions<Item>(options: HandlerOptions<Item>): void {
-  const { handler, deadLetter, maxAttempts, handlerTimeoutMs } = options;
+  const { handler, isPermanent, deadLetter, maxAttempts, handlerTimeoutMs } = options;
   if (typeof handler !== "function") throw new TypeError("handler must be a function that takes a batch of records.");
+  if (isPermanent !== undefined && typeof isPermanent !== "function") {
+    throw new TypeError("isPermanent must be a function that takes an error, and says whether it is a record's fault.");
+  }
   if (deadLetter !== undefined && typeof deadLetter !== "function") {
     throw new TypeError("deadLetter must be a function that takes a record and its error.");
   }

@@ -44,7 +44,7 @@ const wantsRecords = <Item>(suspect: Suspect<Item>): boolean =>
 export class Pending<Item> {
   readonly #clock: Clock;
   readonly #random: Draw;
-  /** Infinity if no record is ever given up. */
+  /** Infinity if no record is ever given up on evidence. */
   readonly #maxAttempts: number;
   readonly #backoff: Backoff;
   readonly #size = new BatchSize();
@@ -184,11 +184,14 @@ export class Pending<Item> {
     return { isSinksFault: true };
   }
 
-  noteFailure(call: Call<Item>, tookMs: number): Failure<Item> {
+  /** `isPermanent` says that the handler blames one of the records. */
+  noteFailure(call: Call<Item>, tookMs: number, isPermanent: boolean): Failure<Item> {
     if (call.kind === "canary") {
       this.#noteCanary(call, false);
       return { isSinksFault: false };
     }
+    if (isPermanent && call.kind === "attempt") call.suspect.isAmidSuccesses = true;
+    if (isPermanent && call.kind === "batch") this.#size.beginSplit();
     const isSinksFault = call.kind === "attempt" ? !call.suspect.isAmidSuccesses : this.#size.stage !== "split";
     if (isSinksFault) this.#backoff.noteFailure();
     if (call.kind === "batch") this.#ration(call.slices);

@@ -51,7 +51,7 @@ export class Suspect<Item> {
   unaskedReads = 0;
   /** Repeating any other record could undo a later write. */
   lastSuccess: Tried<Item> | undefined;
-  /** Infinity if it is never given up, and so needs no proof. */
+  /** Infinity if it is never given up on evidence, and so needs no proof. */
   readonly #maxAttempts: number;
   readonly #earlierLapses: number;
   /** The first records of `slices`, one for one. */

@@ -6,7 +6,7 @@ import {
 } from "@aws-sdk/client-dynamodb";
 import { KMSThrottlingException, LimitExceededException } from "@aws-sdk/client-kinesis";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Dispatcher } from "../../client/handling/dispatcher.ts";
 import { groupBy } from "../../shared/lists.ts";
 import { seededRandom } from "../../shared/simulation/random.ts";
@@ -22,7 +22,8 @@ async function run({ backlogs, fails, pageSize = 20, seconds = 300, hasDeadLette
   function handler(records) {
     result.calls++;
     result.callTimes.push(time);
-    if (fails(records, time)) throw error;
+    const failure = fails(records, time);
+    if (failure) throw failure instanceof Error ? failure : error;
     result.stored.push(...records);
   }
   const deadLetter = hasDeadLetter ? (record) => result.dead.push(record) : undefined;
@@ -256,4 +257,70 @@ test("the wait that an error asks for is kept, and the batch then comes whole", 
     expect(at - callTimes[index]).toBeGreaterThanOrEqual(7000);
     expect(at - callTimes[index]).toBeLessThanOrEqual(7700);
   }
+});
+
+test("while one shard's writes are refused, none of its records goes to deadLetter", async () => {
+  const fails = (records, time) => time > 5000 && time < 65_000 && records.some((record) => record[0] === "c");
+  const backlogs = { a: 2000, b: 2000, c: 2000, d: 2000 };
+  expect(await run({ backlogs, fails })).toMatchObject({ dead: [], committed: backlogs });
+});
+
+test("a sink that fails one call, takes one and is then down does not cost a quiet shard its last record", async () => {
+  let calls = 0;
+  const fails = (_records, time) => ++calls !== 2 && time < 200_000;
+  expect(await run({ backlogs: { a: 2 }, fails })).toMatchObject({ dead: [], committed: { a: 2 } });
+});
+
+test.each([
+  ["two short blips", (time) => [3000, 9000].some((from) => time >= from && time < from + 2000)],
+  ["a sink that flaps", (time) => time % 7000 < 3000],
+])("after %s, no good record is handled over three times to prove another bad", async (_, isDown) => {
+  for (const bad of ["a350", "a399"]) {
+    const fails = (records, time) => isDown(time) || records.includes(bad);
+    const { dead, stored } = await run({ backlogs: { a: 400 }, fails, seconds: 900 });
+    expect(dead).toEqual([bad]);
+    expect(mostHandlings(stored)).toBeLessThanOrEqual(3);
+  }
+});
+
+describe("with isPermanent", () => {
+  const isPermanent = (error) => error instanceof SyntaxError;
+  const malformed =
+    (...bad) =>
+    (records) =>
+      poisoned(...bad)(records) && new SyntaxError("not JSON");
+
+  test.each([[["a0"]], [["a99"]], [["a5", "a6", "b7"]], [names("a", 100)]])(
+    "bad records go to deadLetter at their first failure alone, and the rest are stored once each, in order",
+    async (bad) => {
+      const alone = [];
+      function fails(records) {
+        if (records.length === 1) alone.push(...records);
+        return malformed(...bad)(records);
+      }
+      const { dead, stored, reports } = await run({ backlogs: { a: 100, b: 20 }, fails, isPermanent, seconds: 10 });
+      expect(dead.toSorted()).toEqual(bad.toSorted());
+      expect(alone.filter((record) => bad.includes(record))).toEqual(dead);
+      expect(stored.filter((record) => record[0] === "a")).toEqual(
+        names("a", 100).filter((each) => !bad.includes(each)),
+      );
+      expect(reports.filter(({ failed }) => failed)).toEqual([]);
+    },
+  );
+
+  test("a record that fails with any other error never does, and holds up only its own shard", async () => {
+    const { dead, committed } = await run({ backlogs: { a: 100, b: 100 }, fails: poisoned("a37"), isPermanent });
+    expect([dead, committed]).toEqual([[], { a: 37, b: 100 }]);
+  });
+
+  test("without deadLetter, a bad record stops its shard, and is named", async () => {
+    const options = { backlogs: { a: 100, b: 100 }, fails: malformed("a37"), isPermanent, hasDeadLetter: false };
+    const { committed, failing } = await run(options);
+    expect([committed, failing("a").position]).toEqual([{ a: 37, b: 100 }, "37"]);
+  });
+
+  test("an isPermanent that throws blames no record", async () => {
+    const { dead } = await run({ backlogs: { a: 9 }, fails: poisoned("a3"), isPermanent: ({ cause }) => cause.isBad });
+    expect(dead).toEqual([]);
+  });
 });
