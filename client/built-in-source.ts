@@ -18,6 +18,7 @@ export function singleUseSource<Item>(
       opened = await open(context);
     },
     shards: () => opened?.shards() ?? [],
+    fault: () => opened?.fault(),
     startRate: () => opened?.startRate(),
     read: (request) => opened?.read(request) ?? [],
     close: () => opened?.close(),

@@ -103,6 +103,7 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
     signal,
   };
   link.onLimits = loop.bell.ring;
+  link.sourceFault = () => source.fault?.();
 
   // Collections are timed by the host's clock, and mean nothing beside the times of another.
   if (!options.clock) collections.start();

@@ -2,6 +2,7 @@
 // reading never waits for the service.
 import { type Draw, systemClock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
+import { MAX_FAULT_LENGTH } from "../shared/contract/source-fault.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
 import { createClient, type GroupClient } from "./api.ts";
 import { Bell, backoffMs, type SteadyClock, steadyClock } from "./clock.ts";
@@ -30,6 +31,7 @@ export class Link {
   readonly emit: Emit;
   readonly inForce: LimitsInForce;
   onLimits = () => {};
+  sourceFault = (): string | undefined => undefined;
 
   readonly #api: GroupClient;
   readonly #outbox = new Outbox();
@@ -138,6 +140,7 @@ export class Link {
         // Such a worker's instances take turns, so the service dates their reports, and none can hold any.
         ...(this.#isEventDriven && { eventDriven: true, completedAt: undefined, earlier: undefined }),
         started,
+        sourceFault: this.sourceFault()?.slice(0, MAX_FAULT_LENGTH),
         elastic: true,
         worker: this.ref.worker,
         batchIntervalMs: this.#ownIntervalMs,

@@ -61,6 +61,8 @@ export interface Source<Item> {
   shards?(): ShardState[];
   /** The rate to read at until the service first answers: the sum of the safe rates that earlier readers stored. */
   startRate?(): number | undefined;
+  /** Why the source cannot read, commit or learn its lag just now. The group is not healthy while that lasts. */
+  fault?(): string | undefined;
   /** Called at most once an interval, and should return within it. An error ends the loop. */
   read(request: ReadRequest): Page<Item>[] | Promise<Page<Item>[]>;
   close?(): unknown;

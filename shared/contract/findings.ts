@@ -39,6 +39,14 @@ const SILENCE_ALARM: FindingAlarm = {
 
 const TABLE = {
   silent: { severity: "critical", rank: 10, rule: "detectSilence", explainsOthers: true, alarm: SILENCE_ALARM },
+  "source-failing": {
+    severity: "critical",
+    rank: 12,
+    rule: "detectFailingSource",
+    explainsOthers: true,
+    suppresses: ["under-provisioned", "slow-fetch", "stalled", "shard-stuck"],
+    alarm: SILENCE_ALARM,
+  },
   "shard-stuck": {
     severity: "critical",
     rank: 15,

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { MAX_FAULT_LENGTH } from "./source-fault.ts";
 import { type Stage, stagesSchema } from "./stages.ts";
 import { count, durationMs, id, instant, intervalMs, workerId } from "./values.ts";
 
@@ -78,6 +79,11 @@ export const reportSchema = batchTotalsSchema
       .boolean()
       .optional()
       .describe("The worker reads only once it is free, so a batch may overrun its interval"),
+    sourceFault: z
+      .string()
+      .max(MAX_FAULT_LENGTH)
+      .optional()
+      .describe("Why the worker cannot read, commit or learn its lag, for as long as that lasts"),
     started: z.boolean().optional().describe("The process's first request. It shows a restart under the same name"),
     earlier: z
       .array(heldReportSchema)

@@ -28,6 +28,7 @@ export interface ObservedWorker extends Activity, FoldedWorker {
   detail: { shards: Shard[]; stages?: Stage[] };
   releases?: readonly Release[];
   continuous?: true;
+  sourceFault?: { reason: string; since: number };
   clock?: { offsetMs: number };
   shardSets?: ShardSet[];
   /** It comes from the group's memory. */

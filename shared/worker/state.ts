@@ -43,6 +43,8 @@ export interface Worker extends Activity {
   paidUntil?: number;
   /** Its last report was of a job that has no batches. */
   continuous?: true;
+  /** What its last report said was wrong with its source, and since when something has been. */
+  sourceFault?: { reason: string; since: number };
   clock: WorkerClock;
   /** Read it through `countProcesses`. */
   shardSets?: ShardSet[];

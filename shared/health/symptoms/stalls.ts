@@ -100,3 +100,16 @@ export const detectStuckShard: Rule = (view) => {
       : `Look in the worker's log for a record that it cannot get past, a partition that it paused and never resumed, or a broker that does not answer. More workers will not help.${doubt}`,
   };
 };
+
+/** A worker that reads nothing and knows no lag would otherwise look like one with nothing to read. */
+export const detectFailingSource: Rule = ({ present }) =>
+  detectFirst(present, (worker) => {
+    const { reason = "", since = Infinity } = worker.sourceFault ?? {};
+    if (worker.seenAt - since < FAILING_FOR_MS) return undefined;
+    return {
+      summary: `${who(worker)} has had trouble with its source for ${duration(worker.seenAt - since)}: ${quote(reason)}`,
+      since,
+      evidence: { worker: worker.name, reason },
+      remedy: "Check the brokers, the network between, and the worker's permissions. More workers will not help.",
+    };
+  });

@@ -96,6 +96,8 @@ export function applyRequest(service: Service, ref: WorkerRef, sent: ParsedRepor
   if (hasNewReports) {
     const ownInterval = sent.batchIntervalMs === undefined ? worker.ownInterval : true;
     Object.assign(worker, { observes, continuous, ownInterval, eventDriven: sent.eventDriven || undefined });
+    const { sourceFault: reason } = sent;
+    worker.sourceFault = reason ? { reason, since: worker.sourceFault?.since ?? now } : undefined;
   }
   // Under a shared name, the last shards are those of another process.
   const answered = counted || worker.shardSets ? shards : progress.shards;

@@ -52,6 +52,7 @@ const workerSchema = z.object({
   eventDriven: optionalFlag,
   paidUntil: optionalNumber,
   continuous: optionalFlag,
+  sourceFault: z.object({ reason: z.string(), since: number }).optional(),
   clock: clockSchema,
   shardSets: z.array(shardSetSchema).optional(),
   control: controlSchema,

@@ -159,3 +159,19 @@ describe("processes that share a worker's name", () => {
     }
   });
 });
+
+test("a worker that has said for a minute that its source fails is critical, until it stops saying so", async () => {
+  const { group, clock } = await startService();
+  async function statusAfter(seconds, sourceFault) {
+    for (let passed = 0; passed < seconds; passed += 10) {
+      await group().report({ records: 0, processingMs: 0, completedAt: clock.advance(10_000), sourceFault });
+    }
+    return group().get("status");
+  }
+  expect((await statusAfter(30, "No broker answers")).findings).toEqual([]);
+  expect(await statusAfter(50, "No broker answers")).toMatchObject({
+    health: "critical",
+    findings: [{ code: "source-failing", evidence: { reason: "No broker answers" } }],
+  });
+  expect((await statusAfter(10, undefined)).findings).toEqual([]);
+});
