@@ -4,10 +4,11 @@ import { findDescendants } from "../../shared/kinesis/lineage.ts";
 import type { KinesisShard } from "../../shared/kinesis/shards.ts";
 import { DAY_MS, MINUTE_MS } from "../../shared/time.ts";
 import type { ShardState } from "../source.ts";
-import { evenShare, readyShards, watchSessions } from "./assignment.ts";
+import { evenShare, readyShards, rosterPauseMs, watchSessions } from "./assignment.ts";
 import type { SessionItem } from "./checkpoint-format.ts";
 import { type Roster, WRITES } from "./checkpoints.ts";
 import { Claim } from "./claim.ts";
+import { positionAfter } from "./positions.ts";
 import type { Session } from "./session.ts";
 import { type ReaderContext, ShardReader } from "./shard-reader.ts";
 import { firstCheckpoint, type StartContext } from "./starts.ts";
@@ -22,16 +23,20 @@ export function createCoordinator(session: Session, around: ReaderContext & Star
   const findLive = watchSessions(clock, options.claimMs);
   const readers = new Map<string, ShardReader>();
   const finishedAt = new Map<string, number>();
+  let nextBalanceAt = 0;
 
   /** False if another worker was quicker. */
   async function take(shard: KinesisShard, roster: Roster): Promise<boolean> {
     const [{ id }, { term }] = [shard, session];
     const seen = roster.shards.get(id);
     const { position, safeRate } = seen ?? firstCheckpoint(shard, roster, around);
+    // However long a child has waited for its parents, its records are later than theirs.
+    const parents = shard.parents.flatMap((parent) => roster.shards.get(parent)?.position ?? []);
+    const { doneUntil } = positionAfter([position, ...parents.filter(({ sequenceNumber }) => sequenceNumber)]);
     const item = await table.replace(seen, {
       id,
       owner,
-      position: around.skipGap(id, position),
+      position: around.skipGap(id, { ...position, doneUntil }),
       safeRate,
       isFinished: false,
     });
@@ -93,6 +98,7 @@ export function createCoordinator(session: Session, around: ReaderContext & Star
     const spent = [...readers.values()].filter((reader) => reader.isDone || !reader.claim.isHeld);
     await pMap(spent, release, WRITES);
     const roster = await table.roster();
+    nextBalanceAt = clock.now() + rosterPauseMs(roster);
     const live = findLive(roster);
     live.delete(owner);
     noteNewFences(roster);
@@ -113,6 +119,7 @@ export function createCoordinator(session: Session, around: ReaderContext & Star
 
   return {
     readers,
+    nextBalanceAt: () => nextBalanceAt,
     balance: () => balance().finally(context.shardsChanged),
 
     /** The claimed shards and their descendants. Unless those are listed, the service reports them as unread. */

@@ -16,7 +16,7 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
   const { clock, emit } = context;
 
   function skipGap(shard: string, position: Position): Position {
-    if (position.doneUntil >= view.horizon) return position;
+    if (!view.hasExpired(position.doneUntil)) return position;
     const gap = new RetentionGapError(shard, position.doneUntil, view.horizon);
     if (options.onGap !== "skip") throw gap;
     emit({ type: "gap-skipped", shard, gapMs: gap.gapMs });
@@ -63,9 +63,10 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
   async function keepBalancing(): Promise<void> {
     for (;;) {
       if (!isBalanceDue) await balancing.wait(clock.now() + options.claimMs / ROUNDS_A_CLAIM);
+      const isDue = isBalanceDue || clock.now() >= coordinator.nextBalanceAt();
       isBalanceDue = false;
       if (context.signal.aborted || closing.signal.aborted) return;
-      await coordinator.balance().catch(noteFailure);
+      if (isDue) await coordinator.balance().catch(noteFailure);
       await pMap(claims(), (claim) => claim.saveApart(), WRITES).catch(noteFailure);
       await view.refreshRetention().catch(noteFailure);
     }
@@ -74,6 +75,8 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
 
   return {
     shards: coordinator.shards,
+    fault: () =>
+      session.term ? undefined : `The worker cannot write to the table "${options.table}", so it reads no shard.`,
     startRate: () => sumSafeRates(claims().map(({ checkpoint }) => checkpoint)),
     async read({ shards, maxRecords, maxBytes, intervalMs }: ReadRequest) {
       if (fatal) throw fatal;

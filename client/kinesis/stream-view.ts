@@ -69,6 +69,11 @@ export class StreamView {
     return this.#clock.wallTime() - this.#summary.retentionMs;
   }
 
+  /** Whether records that arrived after this time have passed retention. None arrived before the stream was made. */
+  hasExpired(doneUntil: number): boolean {
+    return Math.max(doneUntil, Date.parse(this.#summary.createdAt ?? "") || 0) < this.horizon;
+  }
+
   listShards(freshMs: number): Promise<void> {
     return this.#list(this.shards.length > LONG_LIST.shards && freshMs > 0 ? LONG_LIST.freshMs : freshMs);
   }

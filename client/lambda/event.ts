@@ -24,13 +24,21 @@ export function decodeEvent(event: KinesisEvent): KinesisRecord[] {
   if (!Array.isArray(event?.Records) || !event.Records.every((each) => each?.kinesis && each.eventID?.includes(":"))) {
     throw new TypeError("lambdaHandler takes the events of a Kinesis event source mapping, and this is not one.");
   }
-  return event.Records.map(({ eventID, kinesis }) => ({
+  const records: KinesisRecord[] = event.Records.map(({ eventID, kinesis }) => ({
     data: Buffer.from(kinesis.data, "base64"),
     partitionKey: kinesis.partitionKey,
     sequenceNumber: kinesis.sequenceNumber,
     shard: eventID.slice(0, eventID.indexOf(":")),
     arrivedAt: new Date(Math.round(kinesis.approximateArrivalTimestamp * 1000)),
   }));
+  // With enhanced fan-out Lambda unpacks an aggregate itself, and its parts share one sequence number.
+  for (const [index, record] of records.entries()) {
+    const before = records[index - 1];
+    if (before?.sequenceNumber !== record.sequenceNumber || before.shard !== record.shard) continue;
+    before.subSequenceNumber ??= 0;
+    record.subSequenceNumber = before.subSequenceNumber + 1;
+  }
+  return records;
 }
 
 /** With enhanced fan-out, the ARN goes on to name the consumer. */

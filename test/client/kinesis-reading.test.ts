@@ -178,6 +178,18 @@ test("a running worker that retention overtakes fails too", async () => {
   await expect(clock.finish(worker.done)).rejects.toThrow(RetentionGapError);
 });
 
+test("a new group that fails for over an hour has no gap, if the stream is younger than its retention", async () => {
+  const { clock, produce, startReader, drain, handledNumbers } = await startKinesisWorld();
+  await produce(5);
+  const failing = startReader({ sink: () => Promise.reject(new Error("down")) });
+  await clock.until(() => failing.findEvents("batch-failed").length > 0);
+  await failing.stop();
+  clock.jump(62 * MINUTE_MS);
+  startReader();
+  await drain();
+  expect(handledNumbers()).toEqual([0, 1, 2, 3, 4]);
+});
+
 test("a shard that is merely quiet for longer than retention has no gap", async () => {
   const { clock, produce, startReader, drain } = await startKinesisWorld({ retentionHours: 2 });
   await produce(5);

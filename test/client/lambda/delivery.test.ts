@@ -54,6 +54,13 @@ describe("what there was no time for", () => {
     await clock.until(poller.isDrained);
     expect(poller.handled()).toEqual(texts);
   });
+
+  test("is resumed among records that share a sequence number", async () => {
+    const { clock, poller } = await startAt(10, {}, { timeoutMs: 3000 });
+    poller.putParts(0, numbered(100));
+    await clock.until(poller.isDrained);
+    expect(poller.handled()).toEqual(numbered(100));
+  });
 });
 
 describe("when the handler fails", () => {

@@ -53,6 +53,13 @@ export function startPoller({ clock, url }, { sink = () => {}, ...options } = {}
     handled: () => batches.flatMap(({ records }) => records),
     isDrained: () => queues.every((queue) => queue.length === 0),
     recordsSince: (time) => batches.reduce((all, { at, records }) => all + (at >= time ? records.length : 0), 0),
+    /** As Lambda delivers an aggregate that it has unpacked. */
+    putParts(shard, parts) {
+      const index = written[shard]++;
+      queues[shard * parallelizationFactor].push(
+        ...parts.map((each) => eventRecord(shardId(shard), index, each, clock.now())),
+      );
+    },
     put(shard, data, arrivedAt = clock.now()) {
       for (const each of data) {
         const index = written[shard]++;
