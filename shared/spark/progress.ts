@@ -58,10 +58,13 @@ export const sparkQuerySchema = z.strictObject({
 });
 export type SparkQuery = z.output<typeof sparkQuerySchema>;
 
-/** Spark counts a row again for each action that `foreachBatch` runs on it, so the offsets bound the count. */
-function countRecords({ numInputRows }: Source, partitions: Shard[]): number {
+/**
+ * Spark counts a row again for each action that `foreachBatch` runs on it, so the offsets bound the count. A throttled
+ * source spends its limit in offsets, which on a compacted topic are far more than its rows, so there they are the count.
+ */
+function countRecords({ numInputRows }: Source, partitions: Shard[], isThrottled: boolean): number {
   const offsets = partitions.length === 0 ? Infinity : sumBy(partitions, ({ records }) => records ?? Infinity);
-  return Math.min(numInputRows, offsets);
+  return isThrottled && offsets < Infinity ? offsets : Math.min(numInputRows, offsets);
 }
 
 /** Spark 4.1 prints rates to one decimal place. */
@@ -102,7 +105,7 @@ export function progressToBatch(
     records:
       sources.length === 0
         ? (progress.numInputRows ?? 0)
-        : sumBy(sources, ({ source, partitions }) => countRecords(source, partitions)),
+        : sumBy(sources, ({ source, partitions }) => countRecords(source, partitions, source === only)),
     processingMs: Math.max(0, triggerMs - waitedMs),
     checkpointMs: walCommit === undefined ? undefined : walCommit + (commitOffsets ?? 0),
     shards: sources.flatMap(({ partitions }) => partitions),

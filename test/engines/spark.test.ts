@@ -105,6 +105,13 @@ describe("Structured Streaming", () => {
     expect(sum((await group.get("history")).batches.map(({ records }) => records))).toBe(500);
   });
 
+  test.each([1000, 5000])("AvailableNow reads every row, although minOffsetsPerTrigger is %i", async (minimum) => {
+    const group = await startGroup(`minimum-${minimum}`, fixedRate(4000));
+    const options = { backlogs: "3000", minOffsetsPerTrigger: minimum, "headgate.batchIntervalMs": 200 };
+    const query = await startQuery(group, { options, trigger: { availableNow: true } });
+    expect([await query.ended(), sum(await query.sizes())]).toEqual([null, 3000]);
+  });
+
   test("a paused query reads nothing and still shows its lag, and in observe mode it reads freely", async () => {
     const group = await startGroup("paused", fixedRate(100, { paused: true }));
     const query = await startQuery(group, { options: { backlogs: "900,100" } });
@@ -134,6 +141,8 @@ describe("Structured Streaming", () => {
   test.each([
     [{ options: { "headgate.format": "text" } }, "cannot throttle the format text"],
     [{ options: { "headgate.format": "rate" } }, "cannot throttle the format rate"],
+    [{ options: { "headgate.format": "aws-kinesis" } }, "cannot throttle the format aws-kinesis"],
+    [{ options: { ownMaximum: 50_000 } }, "read 50000 rows under a limit of 10"],
     [{ options: { "headgate.grop": "a/b" } }, "There is no option headgate.grop"],
     [{ options: { "headgate.group": "billing" } }, "must be STREAM/GROUP"],
     [{ options: { "headgate.batchIntervalMs": "5s" } }, "headgate.batchIntervalMs must be a number"],
@@ -141,7 +150,7 @@ describe("Structured Streaming", () => {
     [{ trigger: { once: true } }, "runs as one batch"],
     [{ status: 403 }, "Headgate answered 403"],
   ])("the mistake in %j is named", async ({ status, ...mistake }, message) => {
-    const group = await startGroup("mistaken", {});
+    const group = await startGroup("mistaken", fixedRate(10));
     group.door.status = status;
     const error = await startQuery(group, mistake).then(({ ended }) => ended(), String);
     expect(error).toContain(message);

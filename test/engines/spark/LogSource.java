@@ -18,7 +18,8 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * Stands in for Spark's Kafka source, with its offsets, its limits and its strictness about the order of calls.
  *
  * <p>"backlogs" gives each partition's rows, and "rowsPerSecond" how fast each grows. A batch takes "rowMs" for each
- * row, or "slowRowMs" if it starts between the times "slowFrom" and "slowUntil".
+ * row, or "slowRowMs" if it starts between the times "slowFrom" and "slowUntil". With "ownMaximum", it reads
+ * that many rows whatever its limit.
  */
 public class LogSource implements TableProvider {
   private static final StructType SCHEMA = new StructType().add("value", "long");
@@ -123,6 +124,7 @@ public class LogSource implements TableProvider {
         if (part instanceof ReadMinRows minimum && waiting < minimum.minRows()) return start;
         if (part instanceof ReadMaxRows maximum) most = maximum.maxRows();
       }
+      if (options.containsKey("ownMaximum")) most = options.getLong("ownMaximum", 0);
       if (waiting <= most) return latest;
       long[] end = from.byPartition.clone();
       for (int index = 0; index < end.length; index++) {

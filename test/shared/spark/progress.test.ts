@@ -197,3 +197,9 @@ test("no event is answered with a 500", async () => {
   );
   expect(statuses.size).toBe(2);
 });
+
+test("a throttled source on a compacted topic counts offsets, since its limit is spent in those", () => {
+  const source = { numInputRows: 50, startOffset: { orders: { 0: 0 } }, endOffset: { orders: { 0: 1000 } } };
+  const progress = { timestamp: Date.UTC(2026, 0), batchDuration: 100, sources: [source] };
+  expect([progressToBatch(progress, source).records, progressToBatch(progress).records]).toEqual([1000, 50]);
+});

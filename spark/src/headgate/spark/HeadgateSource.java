@@ -16,6 +16,9 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** The streaming format "headgate". It reads the format in the option headgate.format, within Headgate's limits. */
 public final class HeadgateSource implements TableProvider, DataSourceRegister {
+  /** It accepts a limit on rows, and then reads as much as it likes. */
+  private static final String IGNORES_LIMITS = "aws-kinesis";
+
   @Override
   public String shortName() {
     return "headgate";
@@ -59,6 +62,7 @@ public final class HeadgateSource implements TableProvider, DataSourceRegister {
 
   private static TableProvider findProvider(CaseInsensitiveStringMap options) {
     String format = SourceOptions.parse(options).format();
+    if (format.equalsIgnoreCase(IGNORES_LIMITS)) throw cannotThrottle(format);
     Object source;
     try {
       // Not lookupDataSourceV2, which leaves out Kafka because batch queries read it through the older interface.

@@ -1,12 +1,14 @@
 package headgate.spark;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.read.streaming.Offset;
 import org.apache.spark.sql.execution.streaming.ProcessingTimeTrigger;
+import org.apache.spark.sql.streaming.SourceProgress;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.StreamingQueryListener;
 import org.apache.spark.sql.streaming.StreamingQueryProgress;
@@ -75,6 +77,15 @@ final class QueryReporter {
     if (!hasStarted) link.start(path, heartbeat(position, latest));
     else if (needsHeartbeat) link.post(path, heartbeat(position, latest));
     hasStarted = true;
+  }
+
+  /** How many rows this source gave to the last batch. */
+  long lastRows() {
+    StreamingQueryProgress progress = query.lastProgress();
+    return progress == null ? 0 : Arrays.stream(progress.sources())
+        .filter(source -> worker.equals(source.metrics().get("headgateWorker")))
+        .mapToLong(SourceProgress::numInputRows)
+        .sum();
   }
 
   void close() {

@@ -13,6 +13,13 @@ import org.apache.spark.sql.connector.read.streaming.Offset;
  */
 final class QueryThrottle {
   private static final long MAX_PATIENCE_MS = 1000;
+  /**
+   * A source that reads this far past its limit, this often in a row, ignores it. Less can be innocent: each partition
+   * gives at least a row, and Spark counts a row again for each action on it.
+   */
+  private static final long OVERREAD_FACTOR = 20;
+  private static final long OVERREAD_ROWS = 10_000;
+  private static final int MOST_OVERREADS = 3;
 
   private final QueryReporter reporter;
   private final long intervalMs;
@@ -22,6 +29,9 @@ final class QueryThrottle {
   /** What may be read in the current interval. Its fraction carries over to the next. */
   private double credit;
   private Offset latestOffset;
+  /** The limit of the last turn, if it was enforced and rows were read under it. */
+  private OptionalLong usedLimit = OptionalLong.empty();
+  private int overreads;
   private Map<String, String> turnMetrics = Map.of();
 
   QueryThrottle(SourceOptions options, SparkSession session, String checkpointLocation) {
@@ -35,6 +45,7 @@ final class QueryThrottle {
    * @param mustRead whether to wait for a limit above 0
    */
   OptionalLong awaitTurn(Offset start, boolean mustRead) {
+    usedLimit.ifPresent(this::checkObeyed);
     long askedAt = System.currentTimeMillis();
     Limits limits;
     try {
@@ -55,7 +66,8 @@ final class QueryThrottle {
   }
 
   /** A turn that found nothing to read does not use up its interval. */
-  void endTurn(boolean hasRead, Offset latest) {
+  void endTurn(OptionalLong limit, boolean hasRead, Offset latest) {
+    usedLimit = hasRead ? limit : OptionalLong.empty();
     if (hasRead) usedInterval = currentInterval;
     latestOffset = latest;
   }
@@ -67,6 +79,14 @@ final class QueryThrottle {
 
   void close() {
     reporter.close();
+  }
+
+  private void checkObeyed(long limit) {
+    long rows = reporter.lastRows();
+    overreads = rows > OVERREAD_FACTOR * limit + OVERREAD_ROWS ? overreads + 1 : 0;
+    if (overreads < MOST_OVERREADS) return;
+    throw new IllegalStateException("Headgate cannot throttle this source, which read " + rows + " rows under a limit of "
+        + limit + ". Read it directly, and post its progress events to have it watched.");
   }
 
   /** In a new interval, reports and takes new limits. */

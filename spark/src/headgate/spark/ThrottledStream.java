@@ -15,6 +15,7 @@ import org.apache.spark.sql.connector.read.streaming.Offset;
 import org.apache.spark.sql.connector.read.streaming.ReadAllAvailable;
 import org.apache.spark.sql.connector.read.streaming.ReadLimit;
 import org.apache.spark.sql.connector.read.streaming.ReadMaxRows;
+import org.apache.spark.sql.connector.read.streaming.ReadMinRows;
 import org.apache.spark.sql.connector.read.streaming.ReportsSourceMetrics;
 import org.apache.spark.sql.connector.read.streaming.SupportsAdmissionControl;
 import org.apache.spark.sql.connector.read.streaming.SupportsTriggerAvailableNow;
@@ -47,7 +48,7 @@ final class ThrottledStream
     Offset end =
         admission.latestOffset(start, maxRows.isEmpty() ? ownLimit : cap(ownLimit, Math.max(1, maxRows.getAsLong())));
     if (maxRows.orElse(1) == 0) end = start;
-    throttle.endTurn(end != null && !end.equals(start), admission.reportLatestOffset());
+    throttle.endTurn(maxRows, end != null && !end.equals(start), admission.reportLatestOffset());
     return end;
   }
 
@@ -57,13 +58,17 @@ final class ThrottledStream
     return cap(admission.getDefaultReadLimit(), Long.MAX_VALUE);
   }
 
-  /** Keeps the user's own minimum, and the lower of the two maximums. */
-  private static ReadLimit cap(ReadLimit limit, long maxRows) {
+  /**
+   * Keeps the lower of the two maximums, and the user's own minimum. But a query that ends at its first empty batch
+   * cannot wait for a minimum: the rows that the limited batches have left over would never be read.
+   */
+  private ReadLimit cap(ReadLimit limit, long maxRows) {
     List<ReadLimit> kept = new ArrayList<>();
     long most = maxRows;
     for (ReadLimit part : limit instanceof CompositeReadLimit all ? all.getReadLimits() : new ReadLimit[] {limit}) {
+      boolean isDropped = part instanceof ReadAllAvailable || (part instanceof ReadMinRows && endsWhenNothingIsRead);
       if (part instanceof ReadMaxRows own) most = Math.min(most, own.maxRows());
-      else if (!(part instanceof ReadAllAvailable)) kept.add(part);
+      else if (!isDropped) kept.add(part);
     }
     kept.add(ReadLimit.maxRows(most));
     return kept.size() == 1 ? kept.get(0) : ReadLimit.compositeLimit(kept.toArray(ReadLimit[]::new));
