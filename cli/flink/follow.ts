@@ -58,6 +58,7 @@ export function createFollower(flink: Flink, client: Client, options: FollowOpti
   /** By job id. */
   const readers = new Map<string, JobReader>();
   /** By worker name, those that have reported and not left. */
+  const slowToDump = new Set<string>();
   const reporting = new Map<string, JobWorker & { api: GroupClient }>();
   const lastErrors = new Map<string | undefined, string>();
 
@@ -113,7 +114,7 @@ export function createFollower(flink: Flink, client: Client, options: FollowOpti
     await flink.startCollectingMetrics();
     await sleep(options.collectingMs);
     const workers = nameWorkers((await flink.jobs()).filter(isFollowed));
-    const taskManagers = taskManagersForRound(flink);
+    const taskManagers = taskManagersForRound(flink, slowToDump);
     await pMap(workers, (each) => attempt(each.group, () => reportJob(each, taskManagers)), {
       concurrency: JOBS_AT_ONCE,
     });

@@ -8,6 +8,7 @@ import { fitInReport } from "./fit.ts";
 import { type MeasuredVertex, measureStages, outlineStages } from "./measure.ts";
 import { profileVertex } from "./profile.ts";
 import type { FlinkJob, JobSummary } from "./rest.ts";
+import { trackShardLags } from "./shard-lags.ts";
 import type { TaskManagers } from "./task-managers.ts";
 
 /** A thread dump pauses its TaskManager for a moment, so only the busiest stages are profiled, and not every round. */
@@ -41,6 +42,7 @@ export type JobReader = ReturnType<typeof createJobReader>;
 
 export function createJobReader(job: FlinkJob, { intervalMs, threadDumps }: ReaderOptions) {
   const [recordRises, gcRises] = [trackRises(), trackRises()];
+  const withLag = trackShardLags();
   const profiles = new Map<string, { takenAt: number; frames: ProfileFrame[] }>();
   let lastCheckpointId = -1;
   /** Null if the job has never failed, and undefined before the first reading. */
@@ -104,7 +106,7 @@ export function createJobReader(job: FlinkJob, { intervalMs, threadDumps }: Read
     if (details.plan?.type === "BATCH") return undefined;
     const outline = outlineStages(details);
     const isRunning = state === "RUNNING";
-    const measured = isRunning ? await measureStages(job, outline, taskManagers) : outline;
+    const measured = isRunning ? (await measureStages(job, outline, taskManagers)).map(withLag) : outline;
     const failure = await newFailure();
     const totals = {
       failed: failure !== undefined || !isRunning || undefined,

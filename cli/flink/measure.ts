@@ -5,7 +5,7 @@ import { roundFigure } from "../../shared/format.ts";
 import { maxBy, sum } from "../../shared/numbers.ts";
 import { SECOND_MS } from "../../shared/time.ts";
 import { uniqueStageNames } from "./names.ts";
-import type { FlinkJob, FlinkVertex, Job, Subtask, Vertex } from "./rest.ts";
+import type { FlinkJob, FlinkVertex, Job, Metrics, Subtask, Vertex } from "./rest.ts";
 import type { TaskManagers } from "./task-managers.ts";
 
 /** Flink's name for each metric of a subtask. */
@@ -34,6 +34,8 @@ export interface MeasuredVertex {
   hosts: string[];
   /** For a source: the records that it has read since it last started. */
   totalRecords?: number;
+  /** For a Kinesis source: the lag of each shard that it has ever read. */
+  shardLagsMs?: Metrics;
 }
 
 const isSettled = ({ status, duration }: Subtask): boolean => status === "RUNNING" && duration >= SETTLING_MS;
@@ -44,17 +46,19 @@ const total = (values: number[]): number | undefined => (values.length > 0 ? sum
 /** A source's records do not come through the network, so only its operator counts them, under `Source__NAME.`. */
 async function measureSource(api: FlinkVertex) {
   const names = await api.metricNames();
-  const read = async (pattern: RegExp, aggregate: "sum" | "max") => {
-    const matching = names.filter((name) => pattern.test(name));
-    return [...(await api.aggregatedMetrics(matching, aggregate)).values()];
-  };
+  const read = (pattern: RegExp, aggregate: "sum" | "max") =>
+    api.aggregatedMetrics(
+      names.filter((name) => pattern.test(name)),
+      aggregate,
+    );
+  const readTotal = async (pattern: RegExp) => total([...(await read(pattern, "sum")).values()]);
   return {
     rateMetric: names.find((name) => /^Source__[^.]*\.numRecordsOutPerSecond$/.test(name)),
-    totalRecords: total(await read(/^Source__[^.]*\.numRecordsOut$/, "sum")),
-    lagRecords: total(await read(/^Source__[^.]*\.pendingRecords$/, "sum")),
+    totalRecords: await readTotal(/^Source__[^.]*\.numRecordsOut$/),
+    lagRecords: await readTotal(/^Source__[^.]*\.pendingRecords$/),
     // Kinesis gives this for each shard. Event-time lag is not used, since late data would make a healthy job look
     // behind.
-    lagMs: highest(await read(/\.millisBehindLatest$/, "max")),
+    shardLagsMs: await read(/\.millisBehindLatest$/, "max"),
   };
 }
 
@@ -96,15 +100,16 @@ export async function measureStages(job: FlinkJob, outline: MeasuredVertex[], ta
   async function measure({ vertex, stage }: MeasuredVertex): Promise<MeasuredVertex> {
     const api = job.vertex(vertex.id);
     const running = await api.subtasks();
-    const { rateMetric, totalRecords, lagRecords, lagMs } = stage.inputs?.length === 0 ? await measureSource(api) : {};
+    const { rateMetric, totalRecords, lagRecords, shardLagsMs } =
+      stage.inputs?.length === 0 ? await measureSource(api) : {};
     const metricNames = { ...TASK_METRICS, ...(rateMetric && { numRecordsInPerSecond: rateMetric }) };
     const { subtasks, barrierWaitMs } = await measureSubtasks(api, running, metricNames);
     const hosts = running.map((subtask) => (subtask.status === "RUNNING" ? subtask["taskmanager-id"] : ""));
     const loads = await pMap(new Set(hosts.filter(Boolean)), taskManagers.load, { concurrency: VERTICES_AT_ONCE });
     const cpuLoad = highest(loads.flatMap((load) => load.cpuLoad ?? []));
     const checkpoint = barrierWaitMs > 0 ? { barrierWaitMs, unaligned } : undefined;
-    const figures = { subtasks, lagRecords, lagMs, checkpoint, cpuLoad: cpuLoad && Math.min(1, roundFigure(cpuLoad)) };
-    return { vertex, stage: { ...stage, ...figures }, hosts, totalRecords };
+    const figures = { subtasks, lagRecords, checkpoint, cpuLoad: cpuLoad && Math.min(1, roundFigure(cpuLoad)) };
+    return { vertex, stage: { ...stage, ...figures }, hosts, totalRecords, shardLagsMs };
   }
 
   return pMap(outline, measure, { concurrency: VERTICES_AT_ONCE });

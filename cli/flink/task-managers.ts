@@ -10,6 +10,8 @@ const GC_PAUSE_TIME = /^Status\.JVM\.GarbageCollector\.(?!All\.|.*(Concurrent_|C
 
 const DUMPS = 5;
 const BETWEEN_DUMPS_MS = 130;
+/** A dump holds up its TaskManager's heartbeats, so a slow one can fail a job (FLINK-39984). */
+const SLOW_DUMP_MS = 1000;
 
 export interface ProcessLoad {
   cpuLoad?: number;
@@ -33,7 +35,8 @@ function oncePerId<Answer>(read: (id: string) => Promise<Answer>, ifGone: Answer
   };
 }
 
-export function taskManagersForRound(flink: Flink): TaskManagers {
+/** `slowToDump` lasts from round to round. Those that it names are asked for no further dump. */
+export function taskManagersForRound(flink: Flink, slowToDump: Set<string>): TaskManagers {
   async function load(id: string): Promise<ProcessLoad> {
     const taskManager = flink.taskManager(id);
     const collectors = (await taskManager.metricNames()).filter((name) => GC_PAUSE_TIME.test(name));
@@ -43,8 +46,13 @@ export function taskManagersForRound(flink: Flink): TaskManagers {
   }
 
   async function threadDumps(id: string): Promise<Thread[][]> {
-    const dumps = [await flink.taskManager(id).threads()];
-    while (dumps.length < DUMPS) dumps.push(await sleep(BETWEEN_DUMPS_MS).then(flink.taskManager(id).threads));
+    const dumps: Thread[][] = [];
+    while (dumps.length < DUMPS && !slowToDump.has(id)) {
+      if (dumps.length > 0) await sleep(BETWEEN_DUMPS_MS);
+      const askedAt = Date.now();
+      const noteTime = () => Date.now() - askedAt > SLOW_DUMP_MS && slowToDump.add(id);
+      dumps.push(await flink.taskManager(id).threads().finally(noteTime));
+    }
     return dumps;
   }
 

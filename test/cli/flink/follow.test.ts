@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { fitInReport } from "../../../cli/flink/fit.ts";
 import { createFollower } from "../../../cli/flink/follow.ts";
 import { groupForJob, uniqueStageNames } from "../../../cli/flink/names.ts";
@@ -108,6 +108,35 @@ test("a wide job with a legacy Kinesis source is read whole", async () => {
     figures: { lagMs: 90_000 },
     stages: [{ busy: null }, { bottleneck: true, parallelism: 300, recordsInRate: 3000 }],
   });
+});
+
+test.each([
+  ["has finished is no lag", 0, 0],
+  ["a source that is held back has not polled still counts", 900, 7_200_000],
+])("the lag of a Kinesis shard that %s", async (_, backPressuredTimeMsPerSecond, lagMs) => {
+  const metrics = {
+    backPressuredTimeMsPerSecond,
+    "Source__in.shardId-000000000000.millisBehindLatest": 7_200_000,
+    "Source__in.shardId-000000000001.millisBehindLatest": 0,
+  };
+  const { run, get } = await follow([
+    flinkJob("j", "ledger", { vertices: [{ name: "Source: in", parallelism: 1, metrics }] }),
+  ]);
+  await run(3);
+  expect((await get("status")).figures.lagMs).toBe(lagMs);
+});
+
+test.each([
+  [0, 10],
+  [3000, 1],
+])("a TaskManager whose thread dump takes %i ms is asked for %i in two minutes", async (dumpMs, count) => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const vertices = [{ name: "Source: in", parallelism: 1, metrics: { busyTimeMsPerSecond: 990 } }];
+  const { cluster, run } = await follow([flinkJob("j", "ledger", { vertices })]);
+  cluster.onDump = vi.fn(() => vi.advanceTimersByTime(dumpMs));
+  await run(2, () => vi.advanceTimersByTime(61_000));
+  expect(cluster.onDump).toHaveBeenCalledTimes(count);
 });
 
 test("a password in the address is sent as a header, and never printed", async () => {

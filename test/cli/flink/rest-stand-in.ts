@@ -19,7 +19,7 @@ export const flinkJob = (jid, name, more = {}) => ({
 
 /** The test changes `cluster.jobs` as it goes. While `cluster.isDown`, every call gets a 503. */
 export async function startFlink(jobs) {
-  const cluster = { jobs, isDown: false, authorization: undefined };
+  const cluster = { jobs, isDown: false, authorization: undefined, onDump() {} };
   const job = (c) => cluster.jobs.find(({ jid }) => jid === c.req.param("job"));
   const vertex = (c) => job(c).vertices[c.req.param("vertex")];
   const asked = (c) => c.req.query("get")?.split(",");
@@ -51,6 +51,10 @@ export async function startFlink(jobs) {
     const { metrics, parallelism } = vertex(c);
     const aggregate = (id) => ({ id, max: metrics[id], sum: metrics[id] * parallelism });
     return c.json(asked(c)?.map(aggregate) ?? Object.keys(metrics).map((id) => ({ id })));
+  });
+  app.get("/taskmanagers/:id/thread-dump", (c) => {
+    cluster.onDump();
+    return c.json({ threadInfos: [] });
   });
   const server = await listen(createServer(getRequestListener(app.fetch)), 0);
   onTestFinished(server.close);
