@@ -65,6 +65,8 @@ function describeTrouble(event: HeadgateEvent): string | undefined {
     case "shard-lost":
       return `This worker no longer holds ${event.shard}. Its next reader starts at the checkpoint.`;
     case "gap-skipped": {
+      if ((event.gapMs ?? event.gapRecords) === undefined)
+        return `${event.shard} was made anew, and is read from its start.`;
       const gap = event.gapMs === undefined ? `${event.gapRecords} records` : `${Math.round(event.gapMs / 1000)} s`;
       return `Skipped ${gap} of ${event.shard}, which had passed retention.`;
     }

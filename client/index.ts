@@ -10,7 +10,7 @@ export { type ConsumeOptions, consume } from "./consume.ts";
 export { HeadgateError } from "./errors.ts";
 export { type BatchStats, type HeadgateEvent, logTrouble } from "./events.ts";
 export type { Handler, HandlerOptions, Measures } from "./handling/options.ts";
-export { OffsetOutOfRangeError } from "./kafka/gap.ts";
+export { OffsetOutOfRangeError, TopicGoneError } from "./kafka/gap.ts";
 export type { KafkaRecord, KafkaSourceOptions } from "./kafka/options.ts";
 export { kafkaSource } from "./kafka/source.ts";
 export type { KinesisRecord, KinesisSourceOptions } from "./kinesis/options.ts";

@@ -1,17 +1,15 @@
 // The partitions that the group has given this worker: taking them, committing them, and handing them on.
 import type { TopicPartition } from "@confluentinc/kafka-javascript";
+import { sleep } from "../../shared/clock.ts";
 import type { ShardState, SourceContext } from "../source.ts";
-import { type Cluster, shardId } from "./cluster.ts";
+import type { Cluster } from "./cluster.ts";
+import { formatNotes } from "./commit-notes.ts";
 import type { ResolvedOptions } from "./options.ts";
-import { Partition } from "./partition.ts";
+import type { Partition } from "./partition.ts";
+import { openPartitions } from "./starts.ts";
 
-/** A commit's metadata holds the partition's safe rate, for a worker that starts while Headgate is down. */
-const SAFE_RATE = "headgate.safeRate=";
-
-function parseSafeRate(metadata = ""): number | undefined {
-  const rate = metadata.startsWith(SAFE_RATE) ? Number(metadata.slice(SAFE_RATE.length)) : Number.NaN;
-  return Number.isFinite(rate) && rate >= 0 ? rate : undefined;
-}
+/** The group refuses commits for a moment while a rebalance is being completed. */
+const LAST_COMMIT = { tries: 5, pauseMs: 100 };
 
 export class Assignment {
   /** By shard id. */
@@ -19,7 +17,8 @@ export class Assignment {
   readonly #cluster: Cluster;
   readonly #options: ResolvedOptions;
   readonly #context: SourceContext;
-  #hasCommitFailed = false;
+  /** Why the last commit failed, if it did. */
+  commitError: Error | undefined;
   #nextCommit: Promise<void> | undefined;
 
   constructor(cluster: Cluster, options: ResolvedOptions, context: SourceContext) {
@@ -37,28 +36,14 @@ export class Assignment {
   }
 
   async gain(gained: TopicPartition[]): Promise<void> {
-    const [cluster, { start }, { emit }] = [this.#cluster, this.#options, this.#context];
-    const committed = await cluster.findCommitted(gained);
-    // Only new partitions are looked up, so that one whose leader is away does not keep the others from being read.
-    const fresh = gained.filter((each) => !committed.has(shardId(each)));
-    // A partition with no record as late as the date begins at its end.
-    const ends = await cluster.findOffsets(start instanceof Date ? fresh : [], "latest");
-    const firsts = await cluster.findOffsets(fresh, start);
-
-    const partitions = gained.map((each) => {
-      const shard = shardId(each);
-      const stored = committed.get(shard);
-      const first = stored ?? firsts.get(shard) ?? ends.get(shard);
-      if (!first) throw new Error(`Kafka gave no offset for ${shard}.`);
-      const partition = new Partition(shard, each, first.offset);
-      return Object.assign(partition, { committed: stored?.offset, safeRate: parseSafeRate(stored?.metadata) });
-    });
+    const cluster = this.#cluster;
+    const partitions = await openPartitions(cluster, gained, this.#options, this.#context);
     cluster.assign(partitions.map(({ topic, partition, fetched }) => ({ topic, partition, offset: fetched })));
     // A pause outlives the assignment that it was made in.
     cluster.resume(partitions);
     for (const partition of partitions) {
       this.partitions.set(partition.id, partition);
-      emit({ type: "shard-claimed", shard: partition.id });
+      this.#context.emit({ type: "shard-claimed", shard: partition.id });
     }
     this.#context.shardsChanged();
   }
@@ -71,12 +56,13 @@ export class Assignment {
     const isLost = this.#cluster.isAssignmentLost();
     if (!isLost) {
       await Promise.all(partitions.map(({ id }) => finishBatch(id)));
-      await this.commit().catch((error) => emit({ type: "commit-failed", error }));
+      await this.#commitForGood(partitions).catch((error) => emit({ type: "commit-failed", error }));
     }
     for (const { id } of partitions) {
       this.partitions.delete(id);
       emit({ type: isLost ? "shard-lost" : "shard-released", shard: id });
     }
+    if (this.partitions.size === 0) this.commitError = undefined;
     shardsChanged();
   }
 
@@ -92,18 +78,32 @@ export class Assignment {
   #sendCommit(): void {
     const due = [...this.partitions.values()].filter(({ done, committed }) => done !== committed);
     if (due.length === 0) return;
-    const offsets = due.map(({ id, topic, partition, done, safeRate }) => {
-      const rate = this.#context.safeRate(id) ?? safeRate;
-      return { topic, partition, offset: done, ...(rate !== undefined && { metadata: SAFE_RATE + rate }) };
-    });
-    this.#cluster.commit(offsets);
+    this.#cluster.commit(due.map((partition) => this.#toOffset(partition)));
     for (const partition of due) partition.committed = partition.done;
+  }
+
+  /** An earlier commit may have been refused for the very rebalance that takes the partitions, and no later one follows. */
+  async #commitForGood(partitions: Partition[]): Promise<void> {
+    const offsets = partitions.map((partition) => this.#toOffset(partition));
+    for (let triesLeft = LAST_COMMIT.tries; offsets.length > 0; triesLeft--) {
+      try {
+        return await this.#cluster.commitAndWait(offsets);
+      } catch (error) {
+        if (triesLeft === 1) throw error;
+        await sleep(this.#context.clock, LAST_COMMIT.pauseMs);
+      }
+    }
+  }
+
+  #toOffset({ id, topic, partition, done, safeRate, topicId }: Partition) {
+    const metadata = formatNotes({ safeRate: this.#context.safeRate(id) ?? safeRate, topicId });
+    return { topic, partition, offset: done, metadata };
   }
 
   /** After a failure, the next commit sends every offset again. Of a run of failures, only the first is announced. */
   #noteCommitOutcome(error: Error | undefined): void {
-    if (error && !this.#hasCommitFailed) this.#context.emit({ type: "commit-failed", error });
-    this.#hasCommitFailed = error !== undefined;
+    if (error && !this.commitError) this.#context.emit({ type: "commit-failed", error });
+    this.commitError = error ?? undefined;
     if (error) for (const partition of this.partitions.values()) partition.committed = undefined;
   }
 }

@@ -1,28 +1,42 @@
 // The calls that the source makes to Kafka, as promises.
 import type {
+  Admin,
   Callback,
   KafkaConsumer,
   KafkaError,
   Metadata,
   Offset,
+  TopicDescription,
   TopicPartition,
 } from "@confluentinc/kafka-javascript";
+import { sumBy } from "../../shared/numbers.ts";
 import type { SourceContext } from "../source.ts";
 import type { KafkaRecord, ResolvedOptions } from "./options.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
 const LOOKUP_TIMEOUT_MS = 5000;
+const TOPIC_IDS = { timeoutMs: 1000, retryMs: 15_000 };
 /** How long a poll waits for its first record. Rebalances and stops wait for the poll. */
 const POLL_TIMEOUT_MS = 100;
 /** librdkafka's code for a rebalance that gives partitions. Any other takes them away. */
 const ASSIGN_PARTITIONS = -175;
+/** This error follows one that gives the reason. */
+const ALL_BROKERS_DOWN = -187;
 /** The times that stand for the two ends of a log. */
 const LOG_ENDS = { oldest: -2, latest: -1 };
 
 /**
  * The source has buffers of its own, and a pause discards the library's. So those are kept small, and quick to refill.
  */
-const DEFAULT_CONFIG = { "queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100 };
+const SMALL_BUFFERS = { "queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100 };
+/** By default the library would learn of a new partition only after five minutes. */
+const DEFAULT_CONFIG = { ...SMALL_BUFFERS, "topic.metadata.refresh.interval.ms": 5000 };
+
+export interface Topic {
+  name: string;
+  id?: string;
+  partitionCount: number;
+}
 
 export interface Rebalance {
   isGain: boolean;
@@ -51,11 +65,13 @@ async function loadLibrary() {
 export type Cluster = Awaited<ReturnType<typeof connectCluster>>;
 
 /** Throws unless every topic exists. Each rebalance waits in `rebalances` until `assign` or `unassign` settles it. */
-export async function connectCluster(options: ResolvedOptions, { stream, group, worker, emit }: SourceContext) {
+export async function connectCluster(options: ResolvedOptions, { stream, group, worker, clock, emit }: SourceContext) {
   const { brokers, topics = [stream] } = options;
   const rebalances: Rebalance[] = [];
   let isClosing = false;
-  const consumer: KafkaConsumer = new (await loadLibrary()).KafkaConsumer(
+  const library = await loadLibrary();
+  let admin: Admin | undefined;
+  const consumer: KafkaConsumer = new library.KafkaConsumer(
     {
       ...DEFAULT_CONFIG,
       "bootstrap.servers": brokers.join(),
@@ -76,6 +92,12 @@ export async function connectCluster(options: ResolvedOptions, { stream, group, 
   consumer.setDefaultConsumeTimeout(POLL_TIMEOUT_MS);
   consumer.setDefaultIsTimeoutOnlyForFirstMessage(true);
   consumer.on("error", (error) => emit({ type: "source-failed", error }));
+  /** A call that fails says little. Why the connection failed, such as a wrong password, comes as an event. */
+  let connectionError: string | undefined;
+  consumer.on("event.error", ({ code, message }) => {
+    if (code !== ALL_BROKERS_DOWN) connectionError = message;
+  });
+  const explain = ({ message }: Error): string => (connectionError ? `${connectionError} (${message})` : message);
   const reachedEnds: (TopicPartition & { offset: number })[] = [];
   consumer.on("partition.eof", (end) => reachedEnds.push(end));
 
@@ -99,6 +121,7 @@ export async function connectCluster(options: ResolvedOptions, { stream, group, 
   async function close(): Promise<void> {
     isClosing = true;
     declineRebalances();
+    admin?.disconnect();
     await ask((done) => consumer.disconnect(done));
   }
 
@@ -111,23 +134,56 @@ export async function connectCluster(options: ResolvedOptions, { stream, group, 
     );
   }
 
+  let idsAskAt = 0;
+  /** By name. Only the controller gives them, so there are none while it is away, or from a broker that is too old. */
+  async function findTopicIds(): Promise<Map<string, string>> {
+    if (clock.now() < idsAskAt) return new Map();
+    const described = await ask<TopicDescription[]>((done) =>
+      admin?.describeTopics(topics, { timeout: TOPIC_IDS.timeoutMs }, done),
+    ).catch(() => {
+      idsAskAt = clock.now() + TOPIC_IDS.retryMs;
+      return [];
+    });
+    return new Map(
+      described.flatMap(({ name, topicId }) => (topicId?.mostSignificantBits ? [[name, topicId.base64]] : [])),
+    );
+  }
+
+  /** By name. A topic that does not exist, or that this client may not read, is left out. */
+  async function describeTopics(): Promise<Map<string, Topic>> {
+    const found: Topic[] = [];
+    for (const name of topics) {
+      const known = await ask<Metadata>((done) =>
+        consumer.getMetadata({ topic: name, timeout: LOOKUP_TIMEOUT_MS }, done),
+      );
+      const partitionCount = known.topics.find((topic) => topic.name === name)?.partitions.length;
+      if (partitionCount) found.push({ name, partitionCount });
+    }
+    connectionError = undefined;
+    const ids = await findTopicIds();
+    return new Map(found.map((topic) => [topic.name, { ...topic, id: ids.get(topic.name) }]));
+  }
+
   let partitionCount = 0;
   try {
     await ask((done) => consumer.connect({ topic: topics[0] ?? "", timeout: CONNECT_TIMEOUT_MS }, done));
-    for (const topic of topics) {
-      const known = await ask<Metadata>((done) => consumer.getMetadata({ topic, timeout: LOOKUP_TIMEOUT_MS }, done));
-      const count = known.topics.find(({ name }) => name === topic)?.partitions.length;
-      if (!count) throw new Error(`the topic "${topic}" does not exist, or this client may not read it`);
-      partitionCount += count;
-    }
+    admin = library.AdminClient.createFrom(consumer);
+    const known = await describeTopics();
+    const missing = topics.find((topic) => !known.has(topic));
+    if (missing !== undefined)
+      throw new Error(`the topic "${missing}" does not exist, or this client is not authorized to read it`);
+    partitionCount = sumBy([...known.values()], (topic) => topic.partitionCount);
   } catch (cause) {
     await close();
-    throw new Error(`Kafka at ${brokers.join(", ")} cannot be read: ${(cause as Error).message}`, { cause });
+    throw new Error(`Kafka at ${brokers.join(", ")} cannot be read: ${explain(cause as Error)}`, { cause });
   }
 
   return {
     /** Of all the topics, when the worker started. */
     partitionCount,
+    topics,
+    describeTopics,
+    explain,
     rebalances,
     join: () => consumer.subscribe(topics),
     leave: () => consumer.unsubscribe(),
@@ -151,6 +207,14 @@ export async function connectCluster(options: ResolvedOptions, { stream, group, 
 
     findOffsets,
 
+    /** By shard id. Unlike the "latest" offsets, these count the records behind an open transaction. */
+    async findHighWatermarks(partitions: TopicPartition[]) {
+      const latest = partitions.map((each) => ({ ...bare(each), offset: { timestamp: LOG_ENDS.latest } }));
+      return byShard(
+        latest.length > 0 ? await ask((done) => admin?.listOffsets(latest, { timeout: LOOKUP_TIMEOUT_MS }, done)) : [],
+      );
+    },
+
     /** By shard id. A partition that has no committed offset is left out. */
     async findCommitted(partitions: TopicPartition[]) {
       return byShard(
@@ -160,6 +224,7 @@ export async function connectCluster(options: ResolvedOptions, { stream, group, 
 
     /** The library sends it before it gives up a partition or closes. Its outcome comes with a later poll. */
     commit: (offsets: Offset[]) => consumer.commit(offsets),
+    commitAndWait: (offsets: Offset[]) => ask<void>((done) => consumer.commitCb(offsets, done)),
     onCommitOutcome: (listener: (error: KafkaError | undefined) => void) => consumer.on("offset.commit", listener),
     close,
   };

@@ -22,3 +22,18 @@ export class OffsetOutOfRangeError extends Error {
     this.gap = gap;
   }
 }
+
+export class TopicGoneError extends Error {
+  override readonly name = "TopicGoneError";
+
+  static deleted(topic: string): TopicGoneError {
+    return new TopicGoneError(`The topic "${topic}" has been deleted, or this client may no longer read it.`);
+  }
+
+  static madeAnew(topic: string): TopicGoneError {
+    return new TopicGoneError(
+      `The topic "${topic}" is not the one to which the group's offsets belong. It was deleted and made anew, or this is ` +
+        'another cluster. To read it from its oldest record, give kafkaSource onGap: "skip".',
+    );
+  }
+}

@@ -16,10 +16,12 @@ export async function checkLogs(
   const wantedOffset = ({ jumpedFrom, fetched }: Partition) => (onGap === "skip" ? jumpedFrom : undefined) ?? fetched;
   // An offset that is read after the request could be past an end that is merely out of date.
   const wantedBefore = new Map(partitions.map((partition) => [partition, wantedOffset(partition)]));
+  // These come first, so that they are past the ends only for a transaction, and not for records that have just arrived.
+  const highWatermarks = await cluster.findHighWatermarks(partitions);
   const ends = await cluster.findOffsets(partitions, "latest");
   for (const partition of partitions) {
     const end = ends.get(partition.id)?.offset;
-    if (end !== undefined) partition.noteEnd(end, clock.wallTime());
+    if (end !== undefined) partition.noteEnd(end, clock.wallTime(), highWatermarks.get(partition.id)?.offset);
   }
 
   const unfinished = partitions.filter((partition) => wantedBefore.get(partition) !== ends.get(partition.id)?.offset);

@@ -9,6 +9,9 @@ const RECORD_OVERHEAD_BYTES = 400;
 /** An end offset that the broker has not confirmed for this long says nothing of the lag. */
 const END_FRESH_MS = 15_000;
 
+/** Kafka's default `transaction.timeout.ms`. */
+const LONG_TRANSACTION_MS = 60_000;
+
 const footprint = ({ size, key }: KafkaRecord): number => size + (key?.length ?? 0) + RECORD_OVERHEAD_BYTES;
 
 export class Partition {
@@ -23,6 +26,7 @@ export class Partition {
   isHeld = true;
   /** The rate that its last reader left with its commit. */
   safeRate: number | undefined;
+  topicId: string | undefined;
   /** The first offset that fetching wanted and did not get, until the broker has shown whether it was out of range. */
   jumpedFrom: number | undefined;
   #done: number;
@@ -30,6 +34,10 @@ export class Partition {
   #buffer: KafkaRecord[] = [];
   #end = 0;
   #endSeenAt = -Infinity;
+  /** It is past the end while a transaction is open. */
+  #highWatermark = 0;
+  /** When the end last moved, or had nothing behind it. */
+  #endMovedAt = Infinity;
   /** When it last had nothing to read. */
   #drainedAt = 0;
 
@@ -51,6 +59,15 @@ export class Partition {
     return this.fetched < this.#end;
   }
 
+  /** Whether records that were taken are not done yet. */
+  get hasUnfinished(): boolean {
+    return this.#done !== this.#taken;
+  }
+
+  get isHeldUpByTransaction(): boolean {
+    return this.#endSeenAt - this.#endMovedAt > LONG_TRANSACTION_MS;
+  }
+
   add(record: KafkaRecord): void {
     if (record.offset !== this.fetched) this.jumpedFrom ??= this.fetched;
     // Otherwise `done` would step back from `fetched`.
@@ -68,8 +85,9 @@ export class Partition {
     this.fetched = offset;
   }
 
-  noteEnd(end: number, now: number): void {
-    [this.#end, this.#endSeenAt] = [end, now];
+  noteEnd(end: number, now: number, highWatermark = end): void {
+    if (end !== this.#end || highWatermark <= end || this.#endMovedAt > now) this.#endMovedAt = now;
+    [this.#end, this.#endSeenAt, this.#highWatermark] = [end, now, highWatermark];
     if (this.#buffer.length === 0 && !this.hasUnfetched) this.#drainedAt = now;
   }
 
@@ -96,7 +114,9 @@ export class Partition {
   describe(now: number): ShardState {
     const [next] = this.#buffer;
     const isEndKnown = now - this.#endSeenAt < END_FRESH_MS;
-    const lagRecords = isEndKnown ? Math.max(this.#end, this.fetched) - (next?.offset ?? this.fetched) : undefined;
+    const lagRecords = isEndKnown
+      ? Math.max(this.#end, this.#highWatermark, this.fetched) - (next?.offset ?? this.fetched)
+      : undefined;
     // A producer may date a record as it likes, but none has waited since before the partition was last drained.
     const ageMs = next && next.timestamp > 0 ? now - Math.max(next.timestamp, this.#drainedAt) : undefined;
     return { id: this.id, lagRecords, lagMs: lagRecords === 0 ? 0 : ageMs };

@@ -10,14 +10,16 @@ import { Bell } from "../clock.ts";
 import type { Page, ReadRequest, ShardState, SourceContext } from "../source.ts";
 import { Assignment } from "./assignment.ts";
 import { type Cluster, connectCluster, shardId } from "./cluster.ts";
-import { OffsetOutOfRangeError } from "./gap.ts";
+import { OffsetOutOfRangeError, TopicGoneError } from "./gap.ts";
 import { checkLogs } from "./logs.ts";
 import type { KafkaRecord, ResolvedOptions } from "./options.ts";
 import type { Partition } from "./partition.ts";
 import { type Share, takeShares } from "./shares.ts";
+import { watchTopics } from "./topics.ts";
 
 /** For all partitions together. Half is divided evenly, and half by their shares. */
 const BUFFER_BYTES = 32 * 1024 * 1024;
+const MOST_BUFFER_BYTES = 2 * BUFFER_BYTES;
 /** A poll asks for as many records as make this many bytes, going by the last poll. */
 const POLL = { bytes: 1024 * 1024, firstRecords: 10, mostRecords: 1000 };
 const UPKEEP_MS = SECOND_MS;
@@ -38,6 +40,9 @@ export class KafkaReader {
   /** Rings when records arrive. */
   readonly #bell: Bell;
   readonly #checkLogs: () => Promise<void>;
+  readonly #checkTopics: () => Promise<void>;
+  /** Why each of the two loops last failed, until it succeeds again. */
+  readonly #faults = new Map<unknown, string>();
   readonly #loops: Promise<unknown>;
   #lastRequest: ReadRequest | undefined;
   #pollSize = POLL.firstRecords;
@@ -53,12 +58,29 @@ export class KafkaReader {
     this.assignment = new Assignment(cluster, options, context);
     this.#bell = new Bell(context.clock, this.#closing.signal);
     this.#checkLogs = () => checkLogs(cluster, this.assignment.held, options, context);
+    const findMadeAnew = watchTopics(cluster, context);
+    this.#checkTopics = async () => {
+      const [stale] = await findMadeAnew(this.assignment.held);
+      if (!stale) return;
+      if (options.onGap !== "skip") throw TopicGoneError.madeAnew(stale.topic);
+      // The partitions are opened afresh once the worker is back.
+      this.#leaveFor(UPKEEP_MS);
+    };
     cluster.join();
     this.#loops = Promise.all([this.#repeat(0, () => this.#poll()), this.#repeat(UPKEEP_MS, () => this.#doUpkeep())]);
   }
 
   shards(): ShardState[] {
     return this.assignment.describe();
+  }
+
+  fault(): string | undefined {
+    const { commitError, held } = this.assignment;
+    const blocked = held.find(({ isHeldUpByTransaction }) => isHeldUpByTransaction);
+    const [failure] = this.#faults.values();
+    if (failure) return failure;
+    if (commitError) return `Kafka refuses commits: ${commitError.message}`;
+    return blocked && `A producer's open transaction holds up ${blocked.id}.`;
   }
 
   startRate(): number | undefined {
@@ -103,24 +125,20 @@ export class KafkaReader {
   /** Runs `job` until the source closes. Of a run of failures, only the first is announced. */
   async #repeat(pauseMs: number, job: () => Promise<void>): Promise<void> {
     const { clock, emit } = this.#context;
-    for (let isFailing = false; !this.#closing.signal.aborted; ) {
+    while (!this.#closing.signal.aborted) {
       try {
         await job();
-        isFailing = false;
-      } catch (error) {
-        this.#noteIfFatal(error as KafkaError);
-        if (!isFailing) emit({ type: "source-failed", error });
-        isFailing = true;
+        this.#faults.delete(job);
+      } catch (cause) {
+        const error = new Error(`Kafka cannot be read: ${this.#cluster.explain(cause as Error)}`, { cause });
+        // The next read throws what no retry mends.
+        if (cause instanceof OffsetOutOfRangeError || cause instanceof TopicGoneError) this.#failure = cause;
+        if (FATAL_ERRORS.includes((cause as KafkaError).code)) this.#failure ??= error;
+        if (!this.#faults.has(job)) emit({ type: "source-failed", error });
+        this.#faults.set(job, error.message);
       }
-      await this.#bell.sleepUntil(clock.now() + (isFailing ? UPKEEP_MS : pauseMs));
+      await this.#bell.sleepUntil(clock.now() + (this.#faults.has(job) ? UPKEEP_MS : pauseMs));
     }
-  }
-
-  /** The next read throws it. */
-  #noteIfFatal(error: KafkaError): void {
-    if (error instanceof OffsetOutOfRangeError) this.#failure = error;
-    if (FATAL_ERRORS.includes(error.code))
-      this.#failure ??= new Error(`Kafka cannot be read: ${error.message}`, { cause: error });
   }
 
   async #poll(): Promise<void> {
@@ -164,9 +182,14 @@ export class KafkaReader {
     const { shards, maxRecords = 1 } = this.#lastRequest ?? {};
     const room = ({ id }: Partition) =>
       (BUFFER_BYTES / 2) * (1 / held.length + (shards?.get(id)?.maxRecords ?? 0) / maxRecords);
+    // A partition's room may be less than one record, so the total is bounded too. What waits behind a bad record is
+    // left out of that, or it could stop the others for good.
+    const isStopped = ({ id, hasUnfinished }: Partition) => hasUnfinished && !shards?.has(id);
+    const totalBytes = sumBy(held, (each) => (isStopped(each) ? 0 : each.bufferedBytes));
+    const fill = (each: Partition) => Math.max(each.bufferedBytes / room(each), totalBytes / MOST_BUFFER_BYTES);
     // Resuming only at half keeps pauses rare, and each of them wastes a fetch.
-    const full = held.filter((each) => !each.isPaused && each.bufferedBytes >= room(each));
-    const low = held.filter((each) => each.isPaused && each.bufferedBytes < room(each) / 2);
+    const full = held.filter((each) => !each.isPaused && fill(each) >= 1);
+    const low = held.filter((each) => each.isPaused && fill(each) < 1 / 2);
     this.#cluster.pause(full);
     this.#cluster.resume(low);
     for (const each of [...full, ...low]) each.isPaused = !each.isPaused;
@@ -174,6 +197,7 @@ export class KafkaReader {
 
   async #doUpkeep(): Promise<void> {
     this.#leaveWhileStalled();
+    await this.#checkTopics();
     // The commit stores a new partition's start, and makes up for one that failed.
     await Promise.all([this.#checkLogs(), this.assignment.commit()]);
   }
@@ -185,8 +209,13 @@ export class KafkaReader {
       cluster.join();
       this.#membership = { isIn: true, until: clock.now() + STALLED.backMs };
     } else if (isIn && clock.now() >= until && isStalled() && this.assignment.held.length < cluster.partitionCount) {
-      cluster.leave();
-      this.#membership = { isIn: false, until: clock.now() + STALLED.awayMs };
+      this.#leaveFor(STALLED.awayMs);
     }
+  }
+
+  #leaveFor(ms: number): void {
+    if (!this.#membership.isIn) return;
+    this.#cluster.leave();
+    this.#membership = { isIn: false, until: this.#context.clock.now() + ms };
   }
 }

@@ -1,6 +1,7 @@
 // What needs no broker. The source itself is tested in test/engines/kafka.
 import { expect, test } from "vitest";
 import { kafkaSource } from "../../client/index.ts";
+import { formatNotes, parseNotes } from "../../client/kafka/commit-notes.ts";
 import { Partition } from "../../client/kafka/partition.ts";
 
 const NOW = 1_800_000_000_000;
@@ -55,4 +56,20 @@ test.each([
   [{ brokers, config: { "enable.auto.commit": true } }, "sets enable.auto.commit itself"],
 ])("%j is refused", (options, message) => {
   expect(() => kafkaSource(options)).toThrow(message);
+});
+
+test("records behind an open transaction are lag, and the transaction is named once it has lasted a minute", () => {
+  const partition = partitionWith();
+  partition.noteEnd(0, NOW, 100);
+  expect([partition.describe(NOW).lagRecords, partition.isHeldUpByTransaction]).toEqual([100, false]);
+  partition.noteEnd(0, NOW + 61_000, 1651);
+  expect([partition.describe(NOW + 61_000).lagRecords, partition.isHeldUpByTransaction]).toEqual([1651, true]);
+  partition.noteEnd(1652, NOW + 62_000, 1700);
+  expect(partition.isHeldUpByTransaction).toBe(false);
+});
+
+test("the safe rate in a commit's metadata is read, with or without a topic's id beside it", () => {
+  expect(parseNotes("headgate.safeRate=12.5")).toEqual({ safeRate: 12.5 });
+  expect(parseNotes(formatNotes({ safeRate: 1e21, topicId: "a+b/c" }))).toEqual({ safeRate: 1e21, topicId: "a+b/c" });
+  expect(parseNotes("another client's note")).toEqual({});
 });
