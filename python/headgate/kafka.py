@@ -5,134 +5,259 @@ takes that partition's share. A partition is paused while its buffer is full, an
 """
 from __future__ import annotations
 
+import threading
 import time
-from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
+
+from .kafka_offsets import Client, Fetched, GroupOffsets, Name, Unavailable
+from .link import log
+from .source import SourceError
 
 # A pause makes the library throw away what it had fetched. Reading this far ahead, in all, keeps pauses rare.
 READ_AHEAD_BYTES = 16 * 1024 * 1024
+# However large the shares and the records are, the buffers hold little more than this.
+MOST_BYTES = 128 * 1024 * 1024
 # About what Python needs for a record besides its value.
 RECORD_OVERHEAD_BYTES = 500
 # A batch does not wait for a partition that has given nothing for this long.
 POLL_S = 0.05
-# Nothing is fetched from a paused partition, so its end must be asked for.
-END_REFRESH_S = 10
-
-
-class Fetched(NamedTuple):
-    topic: str
-    partition: int
-    offset: int
-    size: int
-    record: Any
+UPKEEP_S = 1.0
+LAST_COMMIT_TRIES = 3
+LAST_COMMIT_S = 5
+# An end offset that the broker has not confirmed for this long says nothing of the lag.
+END_FRESH_S = 15
+# Kafka's default transaction.timeout.ms.
+LONG_TRANSACTION_S = 60
 
 
 @dataclass
 class Partition:
-    topic: str
-    number: int
+    """done <= fetched <= end, and each is the offset of the next record."""
+
+    name: Name
+    done: int
+    fetched: int
+    is_committed: bool = True
+    end: int = 0
+    end_seen_at: float = float("-inf")
+    # When the end last moved, or had nothing behind it.
+    end_moved_at: float = field(default_factory=time.monotonic)
     buffer: deque[Fetched] = field(default_factory=deque)
     buffered_bytes: int = 0
     is_paused: bool = False
-    asked_end: int = 0
 
 
-class KafkaSource(ABC):
-    """A `Source` whose shards are named TOPIC-PARTITION. A subclass makes the calls to its library."""
+class KafkaSource:
+    """A `Source` whose shards are named TOPIC-PARTITION. Its client makes the calls to one library."""
 
-    def __init__(self) -> None:
+    def __init__(self, client: Client, offsets: GroupOffsets, max_poll_s: float) -> None:
+        self._client, self._offsets, self._max_poll_s = client, offsets, max_poll_s
         self._partitions: dict[str, Partition] = {}
-        self._ends_asked_at = time.monotonic()
+        self._shares: Mapping[str, int] = {}
+        self._last_read: dict[str, list[Fetched]] = {}
+        self._upkeep_at = 0.0
+        self._must_rejoin = False
+        # By the work that failed, until that succeeds.
+        self._faults: dict[str, str] = {}
+        # It was met in a callback or another thread, from which it could not be raised.
+        self._error: Exception | None = None
+        client.join(self._on_assign, self._on_revoke)
 
     def lags(self) -> dict[str, int | None]:
-        unfetched = {shard: self._unfetched(partition) for shard, partition in self._partitions.items()}
-        return {
-            shard: None if count is None else count + len(self._partitions[shard].buffer)
-            for shard, count in unfetched.items()
-        }
+        return {shard: self._lag(partition) for shard, partition in self._partitions.items()}
+
+    def fault(self) -> str | None:
+        """Why the source cannot read, commit or learn its lag just now."""
+        held_up = (
+            f"A producer's open transaction holds up {shard}."
+            for shard, partition in self._partitions.items()
+            if partition.end_seen_at - partition.end_moved_at > LONG_TRANSACTION_S
+        )
+        return next(iter(self._faults.values()), None) or next(held_up, None)
+
+    def position(self, shard: str) -> str | None:
+        """The offset of the shard's first uncommitted record."""
+        buffer = self._partitions[shard].buffer
+        return str(buffer[0].offset) if buffer else None
 
     def fetch(self, shares: Mapping[str, int], timeout_s: float) -> None:
+        self._shares = shares
         deadline = time.monotonic() + timeout_s
-        self._fill(shares, 0)
-        while time.monotonic() < deadline and self._is_short(shares) and self._fill(shares, POLL_S):
+        self._fill(0)
+        while time.monotonic() < deadline and self._is_short() and self._fill(POLL_S):
             pass
-        paused = [partition for partition in self._partitions.values() if partition.is_paused]
-        if paused and time.monotonic() > self._ends_asked_at + END_REFRESH_S:
-            for (topic, number), end in self._ask_ends(paused).items():
-                self._partitions[f"{topic}-{number}"].asked_end = end
-            self._ends_asked_at = time.monotonic()
+        if self._error:
+            raise self._error
+        if time.monotonic() >= self._upkeep_at:
+            self._do_upkeep()
+            self._upkeep_at = time.monotonic() + UPKEEP_S
 
     def read(self, shard: str, most: int) -> list[Any]:
-        return [fetched.record for fetched in islice(self._partitions[shard].buffer, most)]
+        self._last_read[shard] = list(islice(self._partitions[shard].buffer, most))
+        return [fetched.record for fetched in self._last_read[shard]]
+
+    @contextmanager
+    def while_handling(self) -> Iterator[None]:
+        """Polls on another thread once the handler has taken so long that the group might drop this worker."""
+        is_over = threading.Event()
+
+        def keep_polling() -> None:
+            # A rebalance waits for a poll. So until this time is up, the batch is committed before its partitions move.
+            is_over.wait(self._max_poll_s / 3)
+            try:
+                while not is_over.wait(POLL_S):
+                    self._fill(0)
+            except Exception as error:
+                self._error = error
+
+        poller = threading.Thread(target=keep_polling, name="headgate-poll", daemon=True)
+        poller.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            poller.join()
 
     def commit(self, counts: Mapping[str, int]) -> None:
-        offsets = []
         for shard, count in counts.items():
-            partition = self._partitions[shard]
-            done = [partition.buffer.popleft() for _ in range(count)]
-            partition.buffered_bytes -= sum(fetched.size + RECORD_OVERHEAD_BYTES for fetched in done)
-            offsets.append((partition, done[-1].offset + 1))
-        self._commit(offsets)
+            # During a slow batch, a partition may have gone to another worker, and may have come back.
+            if partition := self._partitions.get(shard):
+                partition.done = max(partition.done, self._last_read[shard][count - 1].offset + 1)
+                partition.is_committed = False
+                while partition.buffer and partition.buffer[0].offset < partition.done:
+                    partition.buffered_bytes -= partition.buffer.popleft().size + RECORD_OVERHEAD_BYTES
+        self._last_read.clear()
+        self._send_commit()
 
-    def _fill(self, shares: Mapping[str, int], timeout_s: float) -> bool:
+    def close(self) -> None:
+        """A commit that was refused in a rebalance gets a little time, since only a poll can finish that."""
+        deadline = time.monotonic() + LAST_COMMIT_S
+        with closing(self._client), suppress(SourceError):
+            while "commit" in self._faults and time.monotonic() < deadline:
+                self._fill(POLL_S)
+                self._send_commit()
+
+    @contextmanager
+    def _doing(self, work: str) -> Iterator[None]:
+        """Trouble that may pass is logged once, and is the source's fault until the same work succeeds."""
+        try:
+            yield
+        except Unavailable as trouble:
+            is_new = work not in self._faults
+            self._faults[work] = f"Kafka cannot {work}: {trouble}"
+            if is_new:
+                log.warning("%s", self._faults[work])
+        else:
+            self._faults.pop(work, None)
+
+    def _send_commit(self) -> None:
+        due = [partition for partition in self._partitions.values() if not partition.is_committed]
+        with self._doing("commit"):
+            if due and not self._must_rejoin and self._confirm_topics():
+                self._offsets.commit({partition.name: partition.done for partition in due})
+                for partition in due:
+                    partition.is_committed = True
+
+    def _confirm_topics(self) -> bool:
+        self._must_rejoin |= not self._offsets.are_still_stored()
+        return not self._must_rejoin
+
+    def _do_upkeep(self) -> None:
+        with self._doing("be read"):
+            if self._confirm_topics():
+                self._check_logs()
+        self._send_commit()
+        if self._must_rejoin:
+            self._drop([partition.name for partition in self._partitions.values()])
+            self._must_rejoin = False
+            self._client.join(self._on_assign, self._on_revoke)
+
+    def _check_logs(self) -> None:
+        """Asks where each partition's log begins and ends. A paused partition is not told otherwise."""
+        held = list(self._partitions.values())
+        if not held:
+            return
+        behind = {each.name for each in held if (self._client.high_watermark(each.name) or 0) > each.end}
+        ends = self._client.ask_offsets([partition.name for partition in held], "latest")
+        for partition in held:
+            end, partition.end_seen_at = ends[partition.name], time.monotonic()
+            if end != partition.end or partition.name not in behind:
+                partition.end_moved_at = partition.end_seen_at
+            partition.end = end
+        # What has been fetched is handled before a gap behind it counts.
+        wanted = {each.name: self._next_offset(each) for each in held if not each.buffer}
+        self._must_rejoin |= self._offsets.pass_gaps(wanted, ends)
+
+    def _next_offset(self, partition: Partition) -> int:
+        """The library's position also passes what holds no record, such as a transaction's marker."""
+        return max(partition.fetched, self._client.position(partition.name) or 0)
+
+    def _lag(self, partition: Partition) -> int | None:
+        if time.monotonic() - partition.end_seen_at > END_FRESH_S:
+            return None
+        # Unlike the end, the high watermark counts the records behind an open transaction.
+        end = max(partition.end, self._client.high_watermark(partition.name) or 0)
+        return len(partition.buffer) + max(0, end - self._next_offset(partition))
+
+    def _fill(self, timeout_s: float) -> bool:
         """Polls once, and returns whether that brought anything."""
+        # No partition counts for all of it, or one that a bad record has stopped could stop the others for good.
+        is_over_all = sum(min(each.buffered_bytes, MOST_BYTES / 2) for each in self._partitions.values()) >= MOST_BYTES
         for shard, partition in self._partitions.items():
-            has_two_batches = len(partition.buffer) >= max(1, 2 * shares.get(shard, 0))
+            has_two_batches = len(partition.buffer) >= max(1, 2 * self._shares.get(shard, 0))
             has_its_bytes = partition.buffered_bytes >= READ_AHEAD_BYTES / len(self._partitions)
-            is_full = has_two_batches and (partition.is_paused or has_its_bytes)
+            is_full = is_over_all or (has_two_batches and (partition.is_paused or has_its_bytes))
             if is_full != partition.is_paused:
-                self._set_paused(partition, is_full)
+                self._client.set_paused(partition.name, is_full)
                 partition.is_paused = is_full
         has_fetched = False
-        for fetched in self._poll(timeout_s):
-            partition = self._partitions[f"{fetched.topic}-{fetched.partition}"]
-            partition.buffer.append(fetched)
-            partition.buffered_bytes += fetched.size + RECORD_OVERHEAD_BYTES
-            has_fetched = True
+        for fetched in self._client.poll(timeout_s):
+            owner = self._partitions.get(str(fetched.name))
+            if owner and fetched.offset >= owner.done:
+                owner.buffer.append(fetched)
+                owner.buffered_bytes += fetched.size + RECORD_OVERHEAD_BYTES
+                owner.fetched = fetched.offset + 1
+                has_fetched = True
         return has_fetched
 
-    def _is_short(self, shares: Mapping[str, int]) -> bool:
+    def _is_short(self) -> bool:
         """Whether a partition has less than its share ready, and the broker is known to have more of it."""
         return any(
-            len(partition.buffer) < shares.get(shard, 0) and self._unfetched(partition)
+            len(partition.buffer) < min(self._shares.get(shard, 0), self._lag(partition) or 0)
             for shard, partition in self._partitions.items()
         )
 
-    def _on_assign(self, assigned: Iterable[Any]) -> None:
-        for each in assigned:
-            self._partitions[f"{each.topic}-{each.partition}"] = Partition(each.topic, each.partition)
+    def _on_assign(self, names: list[Name]) -> None:
+        try:
+            with self._doing("give the starting offsets"):
+                for name, offset in self._offsets.store_starts(names).items():
+                    self._partitions[str(name)] = Partition(name, offset, offset)
+                    self._client.start_at(name, offset)
+        except Exception as error:
+            self._error = error
+        self._must_rejoin |= any(str(name) not in self._partitions for name in names)
+        self._upkeep_at = 0
 
-    def _on_revoke(self, revoked: Iterable[Any]) -> None:
+    def _on_revoke(self, names: list[Name]) -> None:
+        """A commit may have been refused for this very rebalance, and no later one would cover its records."""
+        try:
+            for _ in range(LAST_COMMIT_TRIES):
+                self._send_commit()
+                if "commit" not in self._faults:
+                    break
+                time.sleep(POLL_S)
+        except Exception as error:
+            self._error = error
+        self._drop(names)
+
+    def _drop(self, names: list[Name]) -> None:
         """What was buffered is dropped, for the next owner to read. A pause would outlive the assignment."""
-        for each in revoked:
-            partition = self._partitions.pop(f"{each.topic}-{each.partition}", None)
+        for name in names:
+            partition = self._partitions.pop(str(name), None)
             if partition and partition.is_paused:
-                self._set_paused(partition, False)
-
-    @abstractmethod
-    def close(self) -> None:
-        """Leaves Kafka's group."""
-
-    @abstractmethod
-    def _poll(self, timeout_s: float) -> Iterable[Fetched]:
-        """Yields each record before it polls again, since any poll may bring a rebalance."""
-
-    @abstractmethod
-    def _set_paused(self, partition: Partition, is_paused: bool) -> None:
-        """After a pause, fetching goes on from the end of the buffer."""
-
-    @abstractmethod
-    def _unfetched(self, partition: Partition) -> int | None:
-        """How many records follow the buffer, as far as is known without a call to the broker."""
-
-    @abstractmethod
-    def _ask_ends(self, partitions: list[Partition]) -> dict[tuple[str, int], int]:
-        """End offsets by topic and partition. Those that the broker does not give are left out."""
-
-    @abstractmethod
-    def _commit(self, offsets: list[tuple[Partition, int]]) -> None:
-        """Only logs a refusal: a later commit covers these records, or their next owner reads them again."""
+                self._client.set_paused(name, False)

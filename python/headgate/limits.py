@@ -1,4 +1,4 @@
-"""Applies the service's limits. Every number in them is the service's own."""
+"""Applies the service's limits, and stands in for them while there are none."""
 from __future__ import annotations
 
 import math
@@ -8,6 +8,11 @@ from .api import Json
 
 # Timers and answers jitter. A slot this share of an interval too soon is still taken.
 EARLY_SHARE = 0.1
+# At the fallback rate: the share of an interval that a batch should take, and the most growth in one batch.
+TARGET = 0.9
+MAX_GROWTH = 1.25
+# Times within this factor of each other count as the same.
+ALIKE = 1.25
 
 
 def granted_shares(limits: Json) -> dict[str, int]:
@@ -34,14 +39,40 @@ def next_slot_time(slot_at: float, due_at: float, interval: float) -> float:
 
 
 class Fallback:
-    """Divides the fallback rate among the shards, while there are no valid limits."""
+    """What is read with no valid limits: `fallbackRate`, and less if batches overrun. It matches client/fallback.ts."""
 
     def __init__(self) -> None:
         self._credit = 0.0
         self._turn = 0
+        self._ceiling = math.inf
+        self._first_overrun: Json | None = None
+
+    def learn(self, limits: Json, report: Json) -> None:
+        records, processing_ms, interval_ms = report["records"], report["processingMs"], limits["batchIntervalMs"]
+        if records == 0:
+            return
+        fits = TARGET * records * 1000 / processing_ms
+        if report.get("failed"):
+            self._ceiling = min(self._rate(limits), records * 1000 / interval_ms) / 2
+        elif processing_ms <= interval_ms:
+            self._first_overrun = None
+            self._ceiling = max(self._ceiling, min(fits, MAX_GROWTH * self._rate(limits)))
+        elif not self._is_fixed_cost(report):
+            self._ceiling = min(self._ceiling, fits)
+
+    def _is_fixed_cost(self, report: Json) -> bool:
+        """True if half the records took just as long. Smaller batches would then be no faster."""
+        first, processing_ms = self._first_overrun, report["processingMs"]
+        if first and processing_ms <= ALIKE * first["processingMs"]:
+            return bool(report["records"] <= first["records"] / 2 and ALIKE * processing_ms >= first["processingMs"])
+        self._first_overrun = report
+        return False
+
+    def _rate(self, limits: Json) -> float:
+        return float(min(limits["fallbackRate"], max(1000 / limits["batchIntervalMs"], self._ceiling)))
 
     def next_shares(self, limits: Json, lags: Mapping[str, int | None]) -> dict[str, int]:
-        self._credit = self._credit % 1 + limits["fallbackRate"] * limits["batchIntervalMs"] / 1000
+        self._credit = self._credit % 1 + self._rate(limits) * limits["batchIntervalMs"] / 1000
         shards = [shard for shard, lag in lags.items() if lag != 0] or list(lags)
         if not shards:
             return {}

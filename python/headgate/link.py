@@ -34,6 +34,7 @@ class Link:
         }
         self._asked_at = time.monotonic()
         self._slot_at: float | None = None
+        self._source_fault: str | None = None
         self._held: list[Json] = []
         self._is_due = self._is_sending = self._is_failing = self._is_closing = False
 
@@ -66,12 +67,14 @@ class Link:
         due_at, slot_at = began_at + self.interval_s, self._slot_at
         return due_at if slot_at is None else next_slot_time(slot_at, due_at, self.interval_s)
 
-    def report(self, report: Json) -> None:
+    def report(self, report: Json, source_fault: str | None = None) -> None:
         """Holds the report for as long as the limits allow."""
         # Always later than the last, since the service takes a report with the same time for a repeat.
         self._stamp = max(self._stamp + 1, int(time.time() * 1000))
         room = min(MAX_HELD_REPORTS, 1 + MAX_HELD_SHARD_ROWS // max(1, len(report["shards"])))
         with self._changed:
+            self._source_fault = source_fault
+            self._fallback.learn(self._limits, report)
             self._held = [*self._held, {**report, "completedAt": self._stamp}][-room:]
             self._is_due |= (
                 is_news(self._limits, report)
@@ -123,7 +126,7 @@ class Link:
             log.warning("%s", failure or "Headgate answers again.")
         with self._changed:
             if limits:
-                self._limits, self._asked_at = limits, sent_at
+                self._limits, self._asked_at, self._fallback = limits, sent_at, Fallback()
                 self._slot_at = time.monotonic() + limits["startInMs"] / 1000 if "startInMs" in limits else None
             if not (failure and failure.is_outage):
                 self._held = [report for report in self._held if report["completedAt"] > last["completedAt"]]
@@ -132,7 +135,12 @@ class Link:
         return failure
 
     def _post(self, report: Json) -> Json:
-        own = {"worker": self._worker, "batchIntervalMs": self._own_interval_ms, "cursor": self._limits.get("cursor")}
+        own = {
+            "worker": self._worker,
+            "batchIntervalMs": self._own_interval_ms,
+            "cursor": self._limits.get("cursor"),
+            "sourceFault": self._source_fault,
+        }
         try:
             limits = self._api.call("POST", "reports", {**report, **{name: own[name] for name in own if own[name]}})
         except HeadgateError as error:

@@ -8,7 +8,14 @@ import { findProgram } from "./debian.ts";
 export const ENGINES_FOLDER =
   process.env.HEADGATE_ENGINES ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "headgate", "engines");
 
-export const VERSIONS = { node: "24", spark: "4.1.2", flink: "2.2.0", kafka: "1.11.1", java: "17" };
+export const VERSIONS = {
+  node: "24",
+  spark: "4.1.2",
+  flink: "2.2.0",
+  kafka: "1.11.1",
+  "kafka-python": "2.3.0",
+  java: "17",
+};
 
 export type CachedEngine = keyof typeof VERSIONS;
 

@@ -19,7 +19,7 @@ import {
   VERSIONS,
 } from "./engine-folders.ts";
 
-const NO_MICROMAMBA = `Spark, Flink and Node 24 come from conda-forge, through micromamba, which is not on PATH.
+const NO_MICROMAMBA = `Spark, Flink, kafka-python and Node 24 come from conda-forge, through micromamba, which is not on PATH.
 It is a single program. Put it on PATH by one of these ways, then run this command again:
   with Homebrew:  brew install micromamba
   with conda:     conda install -c conda-forge micromamba
@@ -107,6 +107,8 @@ const INSTALLERS: Record<string, () => void> = {
     installFromCondaForge("flink", "apache-flink-libraries", "--no-deps");
   },
   kafka: () => installOnce("kafka", buildKafkaClient),
+  // Debian's is a version that the Python source refuses.
+  "kafka-python": () => installFromCondaForge("kafka-python", "kafka-python", "--no-deps"),
   postgres: () => installMissingPackages({ postgresql: findPostgresPrograms() !== undefined }),
 };
 

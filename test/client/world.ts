@@ -18,12 +18,15 @@ export async function startWorld(options = {}, clock = virtualTime()) {
   const door = { status: undefined, reports: [], left: [] };
   /** Those that were held too. */
   door.allReports = () => door.reports.flatMap((report) => [...(report.earlier ?? []), report]);
+  const underWay = new Set();
   const serve = getRequestListener(
     async (request) => {
       const body = await request.text();
       if (request.method === "POST") door.reports.push({ at: clock.now(), ...JSON.parse(body) });
       if (request.method === "DELETE") door.left.push(new URL(request.url).searchParams.get("worker"));
-      return service.app.request(request.url, { method: request.method, body: body || undefined });
+      const answering = service.app.request(request.url, { method: request.method, body: body || undefined });
+      underWay.add(answering);
+      return Promise.resolve(answering).finally(() => underWay.delete(answering));
     },
     { overrideGlobalObjects: false },
   );
@@ -34,7 +37,11 @@ export async function startWorld(options = {}, clock = virtualTime()) {
       else response.writeHead(door.status).end('{"message":"Not now"}');
     }),
   );
-  onTestFinished(close);
+  // The service's database must outlive the requests that are under way.
+  onTestFinished(async () => {
+    await close();
+    await Promise.allSettled(underWay);
+  });
 
   let workersStarted = 0;
   /** `sink` is the handler. By default it takes no time. */

@@ -30,6 +30,9 @@ export function spark() {
   return { python, env, classPath: join(home, "jars/*") };
 }
 
+/** The environment of a Python that finds both Headgate and a recent kafka-python. */
+export const withKafkaPython = () => ({ PYTHONPATH: `python:${installed("kafka-python")}` });
+
 export const flink = () => ({ classPath: join(installed("flink"), "pyflink/lib/*") });
 
 /** The path of one of PostgreSQL's programs, such as `initdb`. The server refuses to run as root. */

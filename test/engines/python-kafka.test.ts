@@ -1,8 +1,9 @@
 // The Python sources, with their real libraries, against librdkafka's mock cluster.
 import { describe, expect, test } from "vitest";
 import { fixedRate } from "../client/world.ts";
-import { startPython, until } from "../support/python.ts";
+import { python, startPython, until } from "../support/python.ts";
 import { startService } from "../support/service.ts";
+import { withKafkaPython } from "./engines.ts";
 
 async function startCluster(policy) {
   const { url, group } = await startService({ now: Date.now });
@@ -22,7 +23,7 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 
 describe.each(["confluent-kafka", "kafka-python"])("with %s", (library) => {
   function startWorker({ brokers, url }) {
-    const worker = startPython(["test/engines/python/kafka_worker.py", library, brokers, url]);
+    const worker = startPython(["test/engines/python/kafka_worker.py", library, brokers, url], withKafkaPython());
     return Object.assign(worker, { batches: () => worker.lines.map((line) => JSON.parse(line)) });
   }
 
@@ -72,7 +73,7 @@ describe.each(["confluent-kafka", "kafka-python"])("with %s", (library) => {
     first.child.kill("SIGCONT");
     first.child.kill("SIGUSR2");
 
-    await until(() => first.log.includes("Kafka refused a commit"));
+    await until(() => first.log.includes("Kafka cannot commit"));
     await second.stop();
     const seen = (shard) => new Set(offsetsFrom(shard, [...first.batches(), ...second.batches()])).size;
     await until(() => shards.every((shard) => seen(shard) === 1000));
@@ -86,4 +87,13 @@ test("the example reads a topic", async () => {
   const example = startPython(["examples/kafka_consumer.py"], { HEADGATE_URL: url, KAFKA_BROKERS: brokers });
   await until(() => example.lines.length === 3);
   await example.stop();
+});
+
+test("a version of kafka-python that would hand over aborted records is refused", async () => {
+  const script = `
+import kafka
+from headgate.kafka_python import KafkaPythonSource
+kafka.__version__ = "2.0.2"
+KafkaPythonSource(["orders"], group_id="billing")`;
+  await expect(python(["-c", script], withKafkaPython())).rejects.toThrow("Install 2.3 or later");
 });

@@ -14,7 +14,7 @@ const INTERVAL_MS = 50;
 /** 100 records a batch, and 50 at the fallback rate. */
 const RATE = 2000;
 
-function startTypeScriptWorker({ backlogs, failures = 0, ...options }) {
+function startTypeScriptWorker({ backlogs, failures = 0, bad = [], skips, ...options }) {
   const stopping = new AbortController();
   const batches = [];
   const done = consume({
@@ -26,7 +26,10 @@ function startTypeScriptWorker({ backlogs, failures = 0, ...options }) {
     source: listSource(backlogs),
     handler(records) {
       if (batches.push(records) <= failures) throw new Error("The sink is down.");
+      if (records.some((record) => bad.includes(record))) throw new SyntaxError("A record is malformed.");
     },
+    isPermanent: (error) => error instanceof SyntaxError,
+    deadLetter: skips && ((record) => batches.push([`dead ${record}`])),
     ...options,
   });
   done.catch(() => {});
@@ -177,6 +180,39 @@ describe.each([
     const [failed, ...rest] = worker.batches();
     expect(rest.flat()).toEqual(failed);
     expect((await group.get("history")).batches.at(-1)).toMatchObject({ records: 60, failed: true });
+  });
+
+  test("stops only the shard of a bad record, and names it", async () => {
+    const { url, door } = await startDoor();
+    const worker = startWorker(url, { backlogs: { a: 500, b: 500 }, bad: ["a37"] });
+    await until(() => worker.batches().flat().includes("b499") && door.requests.at(-1).shards.a.failing);
+    expect(worker.batches().flat()).not.toContain("a499");
+  });
+
+  test("gives bad records to its dead letters and no others, although the sink fails too", async () => {
+    const { url } = await startDoor();
+    const bad = ["a0", "a37", "a38", "b199"];
+    const worker = startWorker(url, { backlogs: { a: 200, b: 200 }, bad, failures: 6, skips: true });
+    const stored = () =>
+      worker
+        .batches()
+        .slice(6)
+        .filter((batch) => !batch.some((record) => bad.includes(record)))
+        .flat();
+    await until(() => stored().length >= 400);
+    for (const id of ["a", "b"]) {
+      const all = Array.from({ length: 200 }, (_, index) => `${id}${index}`);
+      const ofShard = stored().filter((record) => record.replace("dead ", "").startsWith(id));
+      expect(ofShard).toEqual(all.map((record) => (bad.includes(record) ? `dead ${record}` : record)));
+    }
+  });
+
+  test("reads less at its fallback rate while its batches fail", async () => {
+    const { url, door } = await startDoor();
+    door.answer = answerWith(503);
+    const worker = startWorker(url, { startRate: 2000, failures: 1 });
+    await until(() => worker.sizes().length > 2);
+    expect(worker.sizes().slice(0, 2)).toEqual([100, 50]);
   });
 
   test("holds reports that are no news, and has each counted once, also across an outage", async () => {

@@ -30,6 +30,8 @@ def handle(records):
     print(json.dumps(records), flush=True)
     if failures and failures.pop():
         raise RuntimeError("The sink is down.")
+    if set(records) & set(given.get("bad", [])):
+        raise ValueError("A record is malformed.")
 
 
 given = json.loads(sys.argv[1])
@@ -39,6 +41,8 @@ consume(
     handle,
     stream="orders",
     group="billing",
+    is_permanent=lambda error: isinstance(error, ValueError),
+    dead_letter=(lambda record, _: print(json.dumps([f"dead {record}"]), flush=True)) if given.get("skips") else None,
     url=given.get("url"),
     worker=given.get("worker"),
     batch_interval_ms=given.get("batchIntervalMs"),

@@ -11,9 +11,11 @@ export const PYTHON_ENV = { PYTHONPATH: "python", PYTHONDONTWRITEBYTECODE: "1", 
 export const python = (args, env = {}) =>
   promisify(execFile)(PYTHON, args, { env: { ...process.env, ...PYTHON_ENV, ...env } });
 
+export const startPython = (args, env = {}) => startProgram(PYTHON, args, { ...PYTHON_ENV, ...env });
+
 /** A script that runs until it is stopped, or the test ends. `done` rejects with its log if it fails. */
-export function startPython(args, env = {}) {
-  const child = spawn(PYTHON, args, { env: { ...process.env, ...PYTHON_ENV, ...env } });
+export function startProgram(program, args, env = {}) {
+  const child = spawn(program, args, { env: { ...process.env, ...env } });
   onTestFinished(() => void child.kill("SIGKILL"));
   const script = {
     child,

@@ -5,13 +5,19 @@ import kafka from "@confluentinc/kafka-javascript";
 
 export const PARTITIONS = [0, 1, 2, 3];
 
-const call = (client, method, ...args) => promisify(client[method]).call(client, ...args);
+export const call = (client, method, ...args) => promisify(client[method]).call(client, ...args);
 
 export async function startMockCluster(brokerCount = 1) {
   const producer = new kafka.Producer({ "test.mock.num.brokers": brokerCount, log_level: 0, "linger.ms": 5 });
   const metadata = await call(producer, "connect", {});
-  const brokers = metadata.brokers.map(({ host, port }) => `${host}:${port}`);
+  return useCluster(
+    producer,
+    metadata.brokers.map(({ host, port }) => `${host}:${port}`),
+  );
+}
 
+/** What a test does to a cluster, through a producer that is connected to it. */
+export function useCluster(producer, brokers) {
   async function asGroup(group, use) {
     const consumer = new kafka.KafkaConsumer({ "bootstrap.servers": brokers.join(), "group.id": group });
     await call(consumer, "connect", {});

@@ -82,8 +82,9 @@ test("a worker that starts while Headgate is down reads at its partitions' last 
   const down = await listen(createServer((_request, response) => response.writeHead(503).end()));
   onTestFinished(down.close);
   const second = startWorker({ url: down.url });
-  await until(() => second.batches.length > 0);
-  expect(second.batches[0]).toHaveLength(200);
+  // The first batch may come before every partition has fetched.
+  await until(() => second.batches.length > 1);
+  expect(second.batches[1]).toHaveLength(200);
 });
 
 async function expireStart(cluster) {

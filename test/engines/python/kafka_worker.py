@@ -14,7 +14,7 @@ library, brokers, url = sys.argv[1:]
 topics = ["orders", "refunds"]
 # Small enough that partitions are paused and resumed all the time, and that lag is soon heard of.
 headgate.kafka.READ_AHEAD_BYTES = 50_000
-headgate.kafka.END_REFRESH_S = 0.5
+headgate.kafka.UPKEEP_S = 0.5
 headgate.link.MAX_HELD_REPORTS = 3
 is_held = False
 
@@ -52,5 +52,5 @@ else:
     config["fetch.max.wait.ms"] = config.pop("fetch.wait.max.ms")
     arguments = {key.replace(".", "_"): value for key, value in config.items()}
     # The mock cluster knows only older versions of some requests.
-    source = KafkaPythonSource(topics, api_version=(0, 10, 2), **arguments)
+    source = KafkaPythonSource(topics, api_version=(0, 10, 2), isolation_level="read_uncommitted", **arguments)
 consume(source, handle, stream="orders", group="billing", url=url, batch_interval_ms=100, timeout_ms=60_000)
