@@ -98,7 +98,8 @@ export class Pending<Item> {
 
   /** The most reads that have added to a shard which was not to be read. */
   get unaskedReads(): number {
-    return Math.max(0, ...this.#heldSuspects().map(({ unaskedReads }) => unaskedReads));
+    const blocked = this.#heldSuspects().filter((suspect) => !wantsRecords(suspect));
+    return Math.max(0, ...blocked.map(({ unaskedReads }) => unaskedReads));
   }
 
   /** The shards that must not be read. */
@@ -122,7 +123,7 @@ export class Pending<Item> {
       .map((page) => ({ ...wholePage(page), isRationed }));
     for (const [shard, ofShard] of byShard(slices.filter(isHeld))) {
       const suspect = this.#suspects.get(shard);
-      if (suspect && !wantsRecords(suspect)) suspect.unaskedReads++;
+      if (suspect) suspect.unaskedReads = wantsRecords(suspect) ? 0 : suspect.unaskedReads + 1;
       (suspect?.slices ?? this.#waiting).push(...ofShard);
     }
   }
