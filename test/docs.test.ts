@@ -36,6 +36,6 @@ test("the README lists every page", () => {
 });
 
 test("every script that is named exists", () => {
-  const named = new Set(everyMatch(/npm run ([\w:]+)/g).map(([, script]) => script));
+  const named = new Set(everyMatch(/npm run (\w[\w:-]*)/g).map(([, script]) => script));
   expect(Object.keys(manifest.scripts)).toEqual(expect.arrayContaining([...named]));
 });

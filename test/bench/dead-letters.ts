@@ -18,7 +18,7 @@ const results = await mapOnAllCores(jobs, ({ kind, seed }) => runBadRecords(seed
 
 printTable(
   `${runs} runs of each`,
-  ["the sink", "records not finished", "good records given up", "most handlings of one record"],
+  ["the sink", "records still waiting after 10 minutes", "good records given up", "most handlings of one record"],
   CASES.map(([name], kind) => {
     const own = results.filter((_, index) => jobs[index].kind === kind);
     const total = (field) => sumBy(own, (result) => result[field]);
