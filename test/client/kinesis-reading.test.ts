@@ -119,7 +119,8 @@ test("while the sink is down for a minute little is read, and afterwards nothing
   await flow(8);
   isDown = true;
   await flow(60);
-  expect(sumBy(kinesis.reads, ({ records }) => records) - handledNumbers().length).toBeLessThanOrEqual(2 * 40);
+  // A new read may join each of the three tries of the whole batch.
+  expect(sumBy(kinesis.reads, ({ records }) => records) - handledNumbers().length).toBeLessThanOrEqual((2 + 3) * 40);
   expect(worker.findEvents("batch-failed").length).toBeLessThanOrEqual(60);
   isDown = false;
   expect(await drain(40_000)).toEqual({ repeats: 0 });

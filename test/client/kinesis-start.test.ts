@@ -96,12 +96,23 @@ test.each([
   [{ source: { table: "missing" } }, /table "missing".*cannot be used/],
   [{ source: { startByShard: { [shardId(0)]: { after: "123" } } } }, /shardId-0+ cannot be read/],
   [{ source: { startByShard: { [shardId(7)]: "latest" } } }, /shardId-0+7, but the stream has no such shard/],
-  [{ source: { start: new Date("2020-01-01") } }, /passed retention/],
 ])("a mistake in the set-up is raised, and holds no shard: %j", async (mistake, message) => {
   const { clock, produce, startReader, drain } = await startKinesisWorld();
   await produce(5);
   await expect(clock.finish(startReader(mistake).done)).rejects.toThrow(message);
   startReader();
+  await drain(5000);
+});
+
+test("a start that is past retention is refused, and holds no shard", async () => {
+  const { clock, produce, startReader, drain } = await startKinesisWorld();
+  // Nothing can have expired in a stream that is younger than its retention.
+  clock.jump(25 * 3_600_000);
+  const early = startReader({ source: { start: new Date("2020-01-01") } });
+  await expect(clock.finish(early.done)).rejects.toThrow("passed retention");
+  const start = new Date(clock.now());
+  await produce(5);
+  startReader({ source: { start } });
   await drain(5000);
 });
 

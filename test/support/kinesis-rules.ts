@@ -83,7 +83,9 @@ export function kinesisRules(forward, { now, controls, reads }) {
 
     async DescribeStreamSummary(input) {
       const answer = await forward("DescribeStreamSummary", input);
-      if (!answer.__type) answer.StreamDescriptionSummary.RetentionPeriodHours = controls.retentionHours;
+      if (answer.__type) return answer;
+      answer.StreamDescriptionSummary.RetentionPeriodHours = controls.retentionHours;
+      answer.StreamDescriptionSummary.StreamCreationTimestamp = createdAt.get(input.StreamName) / 1000;
       return answer;
     },
 
