@@ -15,7 +15,9 @@ export { HeadgateError } from "./errors.ts";
 /** The service gives up on a report after 2 s. The rest is for the way there and back. */
 const TIMEOUT_MS = 3000;
 
-/** API Gateway allows 10,240 bytes for the request line and headers, and a signature with a session token takes some. */
+/**
+ * API Gateway allows 10,240 bytes for the request line and headers, and a signature with a session token takes some.
+ */
 const MAX_PATH_LENGTH = 6000;
 
 function pathSegment(name: string): string {

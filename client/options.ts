@@ -25,8 +25,8 @@ export interface WorkerOptions extends ClientOptions {
   /** By default the policy's, or else 1 s. */
   batchIntervalMs?: number;
   /**
-   * Records a second until the service first answers, if it is down at the start. 0 waits. By default it is the last safe
-   * rate of the worker's shards, if the source stores that, or else 10.
+   * Records a second until the service first answers, if it is down at the start. 0 waits. By default it is the last
+   * safe rate of the worker's shards, if the source stores that, or else 10.
    */
   startRate?: number;
   /** By default, trouble is written to stderr. */

@@ -82,7 +82,8 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
     const heldBatches = queue.length + Number(pending.waiting > 0);
     // A source may go on reading a shard that has no share.
     const isQueueFull = heldBatches > maxQueuedBatches || pending.unaskedReads > maxQueuedBatches + 1;
-    // A batch that is read long before the handler is free only grows stale, and so do the limits that it was read under.
+    // A batch that is read long before the handler is free only grows stale, and so do the limits that it was read
+    // under.
     const nextReadAt = Math.max(readAt, loop.busyUntil - lastFetchMs);
     const dueAt = gatheredSince + maxWaitMs;
     const isFull = countRecords(gathered) >= minRecordsPerBatch || countBytes(gathered) >= maxQueuedBytes;

@@ -44,8 +44,8 @@ export interface SourceContext extends WorkerRef {
   /** Reports the worker's shards now, so that a new shard gets its share without delay. */
   shardsChanged(): void;
   /**
-   * Resolves once the handler has none of the shard's records in hand, and what it finished is committed. A handler that
-   * takes too long is aborted. To hand a shard over, make `isHeld` false for its pages, and then await this.
+   * Resolves once the handler has none of the shard's records in hand, and what it finished is committed. A handler
+   * that takes too long is aborted. To hand a shard over, make `isHeld` false for its pages, and then await this.
    */
   finishBatch(shard: string): Promise<void>;
   /** True while this worker's handler has long failed on everything, so that others had better read its shards. */

@@ -1,4 +1,5 @@
-// Follows the jobs of a Flink cluster. A group belongs to a job's name, so it lasts through restarts and new deployments.
+// Follows the jobs of a Flink cluster. A group belongs to a job's name, so it lasts through restarts and new
+// deployments.
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { type Client, type GroupClient, HeadgateError } from "../../client/api.ts";

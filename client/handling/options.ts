@@ -13,7 +13,9 @@ export type Handler<Item> = (records: Item[], measures: Measures) => unknown;
 
 export interface HandlerOptions<Item> {
   handler: Handler<Item>;
-  /** Whether an error is the fault of a record, so that no retry could mend it. Only such records go to `deadLetter`. */
+  /**
+   * Whether an error is the fault of a record, so that no retry could mend it. Only such records go to `deadLetter`.
+   */
   isPermanent?: (error: unknown) => boolean;
   /** Takes a bad record, so that its shard can go on. Without it, none is skipped. */
   deadLetter?: (record: Item, error: unknown) => unknown;

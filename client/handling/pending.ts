@@ -1,4 +1,5 @@
-// The records that a worker has read and not yet got done, and which of them to give to the handler next. It has no I/O.
+// The records that a worker has read and not yet got done, and which of them to give to the handler next. It has no
+// I/O.
 //
 // They wait in the order in which they were read. A call that fails leaves its records at the front, and newer ones
 // join them, so a sink that refuses calls gets fewer and larger ones. A shard whose first record fails alone is set
@@ -108,7 +109,9 @@ export class Pending<Item> {
     return new Set(blocked.map(({ shard }) => shard));
   }
 
-  /** The record that holds up the shard. None is named if several shards fail and nothing succeeds: that is the sink. */
+  /**
+   * The record that holds up the shard. None is named if several shards fail and nothing succeeds: that is the sink.
+   */
   failing(shard: string): ReportedShard["failing"] {
     const { attempts = 0, isAmidSuccesses, slices: [first] = [] } = this.#suspects.get(shard) ?? {};
     const isOnlyShard = this.#suspects.size === 1 && this.#waiting.length === 0;

@@ -1,11 +1,11 @@
 // A record that has failed alone, with the rest of its shard behind it. It may be bad. Or the sink may be down, or
 // refuse that shard, or refuse calls at random.
 //
-// To tell (evidence.ts), its attempts are mixed with canaries: the next records of the shard, each tried alone. A canary
-// that fails gathers evidence of its own. If none is left to try, the shard's latest success is repeated.
+// To tell (evidence.ts), its attempts are mixed with canaries: the next records of the shard, each tried alone. A
+// canary that fails gathers evidence of its own. If none is left to try, the shard's latest success is repeated.
 //
-// A canary overtakes the records before it. If one of those succeeds after all, the canary is handled once more, so that
-// the last writes are in order.
+// A canary overtakes the records before it. If one of those succeeds after all, the canary is handled once more, so
+// that the last writes are in order.
 import { type Evidence, isProof, LEAST_SUCCESSES } from "./evidence.ts";
 import { countRecords, divide, type Slice } from "./slices.ts";
 
@@ -106,7 +106,9 @@ export class Suspect<Item> {
     return others.toSorted((a, b) => a.failures - b.failures)[0];
   }
 
-  /** `isHeads` is a toss of a coin. Without it, a sink with a rhythm could take every canary and refuse every attempt. */
+  /**
+   * `isHeads` is a toss of a coin. Without it, a sink with a rhythm could take every canary and refuse every attempt.
+   */
   noteFailedAttempt(isHeads: boolean): void {
     this.#noteFailure(this.#first);
     this.#isCanaryDue = isHeads && this.attempts >= ATTEMPTS_BEFORE_CANARY;

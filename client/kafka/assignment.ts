@@ -82,7 +82,9 @@ export class Assignment {
     for (const partition of due) partition.committed = partition.done;
   }
 
-  /** An earlier commit may have been refused for the very rebalance that takes the partitions, and no later one follows. */
+  /**
+   * An earlier commit may have been refused for the very rebalance that takes the partitions, and no later one follows.
+   */
   async #commitForGood(partitions: Partition[]): Promise<void> {
     const offsets = partitions.map((partition) => this.#toOffset(partition));
     for (let triesLeft = LAST_COMMIT.tries; offsets.length > 0; triesLeft--) {

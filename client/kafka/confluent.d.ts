@@ -1,4 +1,5 @@
-// The part of Confluent's client that is used. It is an optional peer with a native module, so it is not installed here.
+// The part of Confluent's client that is used. It is an optional peer with a native module, so it is not installed
+// here.
 declare module "@confluentinc/kafka-javascript" {
   export interface TopicPartition {
     topic: string;

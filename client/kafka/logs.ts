@@ -16,7 +16,8 @@ export async function checkLogs(
   const wantedOffset = ({ jumpedFrom, fetched }: Partition) => (onGap === "skip" ? jumpedFrom : undefined) ?? fetched;
   // An offset that is read after the request could be past an end that is merely out of date.
   const wantedBefore = new Map(partitions.map((partition) => [partition, wantedOffset(partition)]));
-  // These come first, so that they are past the ends only for a transaction, and not for records that have just arrived.
+  // These come first, so that they are past the ends only for a transaction, and not for records that have just
+  // arrived.
   const highWatermarks = await cluster.findHighWatermarks(partitions);
   const ends = await cluster.findOffsets(partitions, "latest");
   for (const partition of partitions) {

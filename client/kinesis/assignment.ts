@@ -10,7 +10,9 @@ import type { Roster } from "./checkpoints.ts";
 /** A session that has been seen to change is alive for at least this part of its `claimMs`, whatever the clocks say. */
 const TRUSTED_PART = 0.4;
 
-/** Returns a function that picks the live sessions. It remembers when each changed, so it need not trust their clocks. */
+/**
+ * Returns a function that picks the live sessions. It remembers when each changed, so it need not trust their clocks.
+ */
 export function watchSessions(clock: SteadyClock, usualClaimMs: number): (roster: Roster) => Map<string, SessionItem> {
   let seen = new Map<string, { expiresAt: number; since: number; hasChanged: boolean }>();
   return ({ sessions }) => {
@@ -52,8 +54,8 @@ export const rosterPauseMs = ({ shards, sessions }: Roster): number =>
 type Peer = Pick<SessionItem, "owner" | "isStalled"> & { format?: number };
 
 /**
- * How many shards `worker` should hold. The remainder goes to those who hold the most, so that few shards move. A stalled
- * worker gets none, unless all are stalled.
+ * How many shards `worker` should hold. The remainder goes to those who hold the most, so that few shards move. A
+ * stalled worker gets none, unless all are stalled.
  */
 export function evenShare(worker: Peer, others: Peer[], ready: KinesisShard[], { shards }: Roster): number {
   const byOwner = groupBy(ready, ({ id }) => shards.get(id)?.owner);

@@ -2,7 +2,9 @@
 import type { Clock } from "../../shared/clock.ts";
 import type { Fetched } from "./shard-cursor.ts";
 
-/** For this many intervals after its next poll was due, a shard with no lag still has none. Then lag grows with time. */
+/**
+ * For this many intervals after its next poll was due, a shard with no lag still has none. Then lag grows with time.
+ */
 const FRESH_INTERVALS = 2;
 /** A quiet shard's polls are spaced by this share of the time for which it has been quiet. */
 const IDLE_SHARE = 0.1;

@@ -1,7 +1,8 @@
 // The records of one shard that Lambda has delivered and not yet been told are done.
 //
 // Lambda sends unfinished records again. If they come to the same instance, it carries on where it stopped: inside an
-// aggregate, say, or halfway through finding a bad record. Any other instance starts them anew, which only repeats work.
+// aggregate, say, or halfway through finding a bad record. Any other instance starts them anew, which only repeats
+// work.
 import { sumBy } from "../../shared/numbers.ts";
 import type { KinesisRecord } from "../kinesis/options.ts";
 import { formatPosition } from "../kinesis/positions.ts";

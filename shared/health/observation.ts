@@ -98,7 +98,9 @@ export const silenceThresholdMs = (policy: Policy, worker: Pick<Activity, "minut
 /** The last report's own date, or its arrival if the worker's clock is ahead. */
 export const lastReportTime = ({ reportedAt, seenAt }: FoldedWorker): number => Math.min(reportedAt, seenAt);
 
-/** The workers with items of their own and those in the memory, with no report in both. In order of their last report. */
+/**
+ * The workers with items of their own and those in the memory, with no report in both. In order of their last report.
+ */
 export function allWorkers({ workers, memory = NO_MEMORY }: Observation): ObservedWorker[] {
   const foldedUntil = new Map(memory.folded.map(({ name, until }) => [name, until]));
   const unfolded = workers.map((worker) => {

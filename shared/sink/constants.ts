@@ -40,7 +40,10 @@ export const SINK = {
   toleratedFailures: 0.02,
   /** Fewer failures may be bad luck, and a cut could not be seen to end them. */
   leastFailures: 4,
-  /** Below this share of the rate at which batches began to fail, failures are not for load. It is below a drain's share. */
+  /**
+   * Below this share of the rate at which batches began to fail, failures are not for load. It is below a drain's
+   * share.
+   */
   calmShare: 0.4,
   /** That rate is forgotten once this many times as much is stored. */
   pastFailing: 2,

@@ -6,8 +6,8 @@
 //   its batches are slower, and      gain in records stored < slowdown ^ price
 //   more of them fail, and it stores no more or the fleet can spare the records
 //
-// Between rounds each worker follows its own speed, so that a slowdown cannot feed on itself, and a cap that was learned
-// in a stall ends with it (member.ts):
+// Between rounds each worker follows its own speed, so that a slowdown cannot feed on itself, and a cap that was
+// learned in a stall ends with it (member.ts):
 //
 //   limit = its share of the cap, but within [least, most] time in flight * the speed of its last batch
 //

@@ -4,7 +4,10 @@ import { isHeartbeat, type Report } from "../contract/report.ts";
 import { roundFigure } from "../format.ts";
 
 export interface Tally {
-  /** Batches so far, where several in one interval count as one, and a long one as two. It is negative while the sink settles. */
+  /**
+   * Batches so far, where several in one interval count as one, and a long one as two. It is negative while the sink
+   * settles.
+   */
   batches: number;
   /** When the last of them ended, and the time that those after the settling have covered. */
   endedAt: number;

@@ -27,7 +27,9 @@ export const expectedStored = (outcome: Outcome, calm: Tries): number =>
 
 export const hasSpare = ({ stored, arrivals }: Outcome): boolean => stored >= SINK.spareFactor * arrivals;
 
-/** With `crowds` and `refuses` the sink stored little more. With `fails` it did store more, but too many batches failed. */
+/**
+ * With `crowds` and `refuses` the sink stored little more. With `fails` it did store more, but too many batches failed.
+ */
 export type Harm = "crowds" | "refuses" | "fails";
 
 /** Undefined unless there is a sign of harm. A round that shows nothing is no reason for a cap. */

@@ -60,7 +60,8 @@ export type SparkQuery = z.output<typeof sparkQuerySchema>;
 
 /**
  * Spark counts a row again for each action that `foreachBatch` runs on it, so the offsets bound the count. A throttled
- * source spends its limit in offsets, which on a compacted topic are far more than its rows, so there they are the count.
+ * source spends its limit in offsets, which on a compacted topic are far more than its rows, so there they are the
+ * count.
  */
 function countRecords({ numInputRows }: Source, partitions: Shard[], isThrottled: boolean): number {
   const offsets = partitions.length === 0 ? Infinity : sumBy(partitions, ({ records }) => records ?? Infinity);

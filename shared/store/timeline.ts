@@ -41,7 +41,9 @@ export function findRecorder(ref: TimelineRef, { items }: Pick<GroupState, "item
 
 const timeKey = (at: number): string => String(Math.max(0, Math.floor(at))).padStart(15, "0");
 
-/** An item outlives its level of detail by this much, so that no gap opens where one level takes over from the other. */
+/**
+ * An item outlives its level of detail by this much, so that no gap opens where one level takes over from the other.
+ */
 const OVERLAP_MS = HOUR_MS;
 
 /** A chunk is keyed by its last period. */

@@ -43,7 +43,9 @@ export const wasNudged = ({ data, tag }: StoredWorker): boolean => data !== unde
 
 const NUDGES_AT_ONCE = 25;
 
-/** Makes every cursor of the group stale, so that each worker's next report reads the table and finds the new policy. */
+/**
+ * Makes every cursor of the group stale, so that each worker's next report reads the table and finds the new policy.
+ */
 export async function nudgeWorkers(table: Table, ref: GroupRef): Promise<void> {
   const workers = partitionQuery(groupPartition(ref), { where: "begins_with(sk, :sk)", sk: WORKER_PREFIX });
   const nudge = (item: Item) =>
@@ -58,7 +60,9 @@ export async function nudgeWorkers(table: Table, ref: GroupRef): Promise<void> {
 export const readWorker = async (table: Table, ref: WorkerRef, now: number): Promise<StoredWorker> =>
   decodeWorker(await table.get(workerKey(ref)), now);
 
-/** Fetches in one call all that a report may read: its group, its worker, and what renewing a lease on `pools` needs. */
+/**
+ * Fetches in one call all that a report may read: its group, its worker, and what renewing a lease on `pools` needs.
+ */
 export function prefetchForReport(table: Table, ref: WorkerRef, pools: readonly Pool[]): Promise<Table> {
   const poolKeys = pools.flatMap(({ id, budget }) => [ledgerKey(id, 0), ...(budget ? [budgetKey(budget)] : [])]);
   const budget = pools.find((pool) => pool.budget)?.budget;

@@ -1,5 +1,6 @@
 // An event-driven worker, such as one shard of a Lambda function, is served by instances that come and go, at times
-// several at once. None of them sees all of its work. So the service keeps its pace, and puts its batches in proportion.
+// several at once. None of them sees all of its work. So the service keeps its pace, and puts its batches in
+// proportion.
 import { isHeartbeat, type Report } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
 import { SECOND_MS } from "../time.ts";
@@ -22,8 +23,8 @@ export function limitDebt(paidUntil: number, { rate }: Grant, intervalMs: number
 }
 
 /**
- * The report as if a whole interval had gone like the time since the last batch. Estimators and demand take a report for
- * an interval's work, and would hold a function to a few of its batches a second.
+ * The report as if a whole interval had gone like the time since the last batch. Estimators and demand take a report
+ * for an interval's work, and would hold a function to a few of its batches a second.
  */
 export function fillInterval(report: Report, lastBatchAt: number): Report {
   const factor = report.batchIntervalMs / Math.max(report.completedAt - lastBatchAt, report.processingMs, 1);

@@ -1,5 +1,5 @@
-// `npm run bench:findings [-- RUNS [FIRST_SEED]]`: how often the right cause comes first, how soon and for how long, and
-// how often a healthy group pages. No rule was tuned on the default seeds.
+// `npm run bench:findings [-- RUNS [FIRST_SEED]]`: how often the right cause comes first, how soon and for how long,
+// and how often a healthy group pages. No rule was tuned on the default seeds.
 import { pathToFileURL } from "node:url";
 import Table from "cli-table3";
 import { groupBy } from "../../shared/lists.ts";

@@ -1,4 +1,5 @@
-// What holding reports saves and costs in control: `consume` with 1 s batches in simulated scenarios, each run both ways.
+// What holding reports saves and costs in control: `consume` with 1 s batches in simulated scenarios, each run both
+// ways.
 import { compareHolding } from "../shared/control/holding.ts";
 import { randomScenarios, stories } from "../shared/control/scenarios.ts";
 import { row } from "./row.ts";

@@ -1,5 +1,5 @@
-// `npm run bench:postgres [SECONDS]`: workers drain a backlog into contended rows of a real PostgreSQL, with a statement
-// timeout, while another client makes small updates to the same rows.
+// `npm run bench:postgres [SECONDS]`: workers drain a backlog into contended rows of a real PostgreSQL, with a
+// statement timeout, while another client makes small updates to the same rows.
 //
 // A row costs a fixed time asleep inside its transaction, standing for the disk. So locks, queues and timeouts are
 // PostgreSQL's own, but the result does not depend on this machine's cores, and all contenders can run side by side.

@@ -1,4 +1,5 @@
-// `npm run bench:sink-parts -- [WORLDS]`: what each part of the search for a sink's limit buys, seen by switching it off.
+// `npm run bench:sink-parts -- [WORLDS]`: what each part of the search for a sink's limit buys, seen by switching it
+// off.
 import { quantile, sumBy } from "../../shared/numbers.ts";
 import { SINK } from "../../shared/sink/constants.ts";
 import { ranFleet } from "../simulation/fleets.ts";

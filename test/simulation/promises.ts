@@ -24,7 +24,9 @@ export interface Judgement {
   keptUp?: boolean;
   /** No false blame: the lowest rate that was said to be the sink's, over the sink's capacity. Missing if none was. */
   blame?: number;
-  /** How long the average record waited, in intervals, and what was stored in the second half: here and in plain loops. */
+  /**
+   * How long the average record waited, in intervals, and what was stored in the second half: here and in plain loops.
+   */
   wait: [number, number];
   stored: [number, number];
 }

@@ -9,7 +9,10 @@ export interface Limiter {
   learn?(batch: { records: number; processingMs: number; failed: boolean }): void;
 }
 
-/** One batch an interval, with jitter after a failure. With `slot`, they begin that share of the way into the interval, or as near as they can. */
+/**
+ * One batch an interval, with jitter after a failure. With `slot`, they begin that share of the way into the interval,
+ * or as near as they can.
+ */
 export async function runLoop(job: Job, limiter: Limiter, slot?: number): Promise<void> {
   const { options, signal, random } = job;
   const { clock, batchIntervalMs: intervalMs } = options;

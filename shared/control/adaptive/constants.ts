@@ -64,7 +64,9 @@ export const CHOSEN = {
   usedShare: 0.5,
   /** The most growth in one batch. Workers that share a sink grow together, each as if it had the sink to itself. */
   maxGrowth: 3,
-  /** Each success squares this. An outage leaves every worker a backlog, and they must not all leap at the sink at once. */
+  /**
+   * Each success squares this. An outage leaves every worker a backlog, and they must not all leap at the sink at once.
+   */
   growthAfterFailure: { least: 1.1, most: 1.4 },
   /** Each time that growth fails again, it waits for twice as many good batches, up to this many. */
   longestGrowthWait: 15,
@@ -73,7 +75,9 @@ export const CHOSEN = {
   startShare: 0.5,
 
   // Failures.
-  /** A batch has grown if it is this many times the largest that has lately succeeded, and is small at this share of it. */
+  /**
+   * A batch has grown if it is this many times the largest that has lately succeeded, and is small at this share of it.
+   */
   grownFactor: 1.05,
   smallBatchShare: 0.7,
   /** What is kept of that size at each smaller batch that succeeds. */
@@ -97,9 +101,13 @@ export const CHOSEN = {
   overrunNoise: 0.2,
   /** One fast batch may be a miscount, so it makes the worker seem at most this many times faster. */
   maxSpeedUp: 2,
-  /** A jump is a lasting change only if the next batch gives these log odds for it, over 4 to 1. Pauses are commoner. */
+  /**
+   * A jump is a lasting change only if the next batch gives these log odds for it, over 4 to 1. Pauses are commoner.
+   */
   changeOdds: 1.5,
-  /** A count over this many times the limit is likelier a miscount than a batch that was read under an earlier limit. */
+  /**
+   * A count over this many times the limit is likelier a miscount than a batch that was read under an earlier limit.
+   */
   credibleOverread: 2,
   /** Records must take some of a batch's time, or capacity would be infinite. */
   maxFixedShare: 0.98,
@@ -123,7 +131,9 @@ export const CHOSEN = {
   // Probes.
   /** Doubt grows by `gain` of a batch's time, as a random walk, and so reaches `most` in about a hundred batches. */
   probeDoubt: { gain: 0.03, most: 0.3 },
-  /** A probe is this many times the typical load. That stands out from noise, even if a quiet shard takes one record. */
+  /**
+   * A probe is this many times the typical load. That stands out from noise, even if a quiet shard takes one record.
+   */
   probeGrowth: 3,
 
   // Trickles.
@@ -181,7 +191,9 @@ export const CHOSEN = {
   stretch: { overheads: 10, intervals: 10 },
   /** `targetUtilization` leaves records at least this share of the fixed time, or it would starve the worker. */
   minTargetWorkShare: 0.25,
-  /** Limits are rounded down. Adding this many records keeps that from costing tiny batches much of their throughput. */
+  /**
+   * Limits are rounded down. Adding this many records keeps that from costing tiny batches much of their throughput.
+   */
   roundingRecords: 0.3,
   /** An overrun under this share of the interval may be lost in a batch's ordinary scheduling delay. */
   clearOverrunShare: 0.02,
@@ -203,8 +215,8 @@ export const CHOSEN = {
   /** A change of skew by this factor stands out from noise. A trial may overrun by as much. */
   trialSkew: 1.2,
   /**
-   * Even shares are tried from this skew, if what is waiting would fill this share of them. Before the noise rests on so
-   * many batches, the cost is too uncertain to read the result by.
+   * Even shares are tried from this skew, if what is waiting would fill this share of them. Before the noise rests on
+   * so many batches, the cost is too uncertain to read the result by.
    */
   evenTrial: { skew: 1.5, filledShare: 0.8, afterBatches: 10 },
   /** A worker that seems to pool its shards gets at least this share of a full batch in a trial. */

@@ -45,7 +45,9 @@ export const costCurve = ({ mean, typicalLoad, bend }: CostFilter): CostCurve =>
 
 export const fixedTimeError = (filter: CostFilter): number => Math.sqrt(kalman.projectVariance(filter, [1, 0]));
 
-/** The time that a load is expected to take. `noise` and `deviation` are standard deviations, as shares of that time. */
+/**
+ * The time that a load is expected to take. `noise` and `deviation` are standard deviations, as shares of that time.
+ */
 export function predictMeasurement(filter: CostFilter, load: number, noise: number) {
   const curve = costCurve(filter);
   const expectedMs = timeForLoad(curve, load);

@@ -1,7 +1,8 @@
 // Moves the cost curve to a jump: a batch that the filters cannot explain.
 //
-// A jump has two explanations. The worker's speed has changed. Or, if the batch is of another size than the typical one,
-// the fixed time is larger than was thought: a small batch is then surprisingly slow, and a large one surprisingly fast.
+// A jump has two explanations. The worker's speed has changed. Or, if the batch is of another size than the typical
+// one, the fixed time is larger than was thought: a small batch is then surprisingly slow, and a large one surprisingly
+// fast.
 import { CHOSEN, TUNED } from "./constants.ts";
 import { type CostCurve, timeForLoad } from "./cost-curve.ts";
 import { type CostFilter, costCurve, fixedTimeError, type Measurement, startFilter } from "./cost-filter.ts";
@@ -19,9 +20,9 @@ function fixedMsOfLine({ typicalLoad, typicalMs }: CostCurve, { load, ms }: Meas
 }
 
 /**
- * The cautious explanation is that records have become slow, or large batches have. But cutting a batch does not cut its
- * fixed time. So a small batch that is slow puts the fixed time in doubt, or the limit would shrink for ever. So does
- * any slow batch of an elastic worker, for which a needless cut is the worse mistake.
+ * The cautious explanation is that records have become slow, or large batches have. But cutting a batch does not cut
+ * its fixed time. So a small batch that is slow puts the fixed time in doubt, or the limit would shrink for ever. So
+ * does any slow batch of an elastic worker, for which a needless cut is the worse mistake.
  */
 function explainSlowBatch(curve: CostCurve, jump: Measurement): Explanation {
   const { fixedMs, typicalMs, typicalLoad } = curve;

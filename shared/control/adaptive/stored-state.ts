@@ -140,7 +140,9 @@ function upgradeFromVersion1(stored: string): string {
   return encodeFloats([...early, ...arrivals, 0, ...imm, ...noise, ...tasks.with(2, NO_TRIAL), ...old]);
 }
 
-/** Version 2 had no waits for growth, and kept other things of the failures. Their streak and the good size carry over. */
+/**
+ * Version 2 had no waits for growth, and kept other things of the failures. Their streak and the good size carry over.
+ */
 function upgradeFromVersion2(stored: string): string {
   const old = decodeFloats(stored);
   return encodeFloats(old.toSpliced(7, 4, 0, 0, old[9] ?? 0, 0, 0, 0).toSpliced(2, 0, 0, 0));

@@ -39,8 +39,8 @@ export interface Step extends Unarchived {
   /** False if that report is a repeat, or out of date. */
   counted: boolean;
   /**
-   * The new batches among the earlier reports. They join the worker's only after upkeep, so that what it archives follows
-   * from the stored state alone, and is the same for two requests that race.
+   * The new batches among the earlier reports. They join the worker's only after upkeep, so that what it archives
+   * follows from the stored state alone, and is the same for two requests that race.
    */
   heldBatches: HistoryEntry[];
   /** Whether the state has changed. A report that is not counted can still show a wrong clock or a shared name. */

@@ -10,7 +10,9 @@ import type { Service } from "../service.ts";
 import { followSearch, isSinkDue } from "../sink/follow.ts";
 import type { Step } from "./apply-request.ts";
 
-/** A change of policy nudges every worker. This bounds the harm of a change that failed before it had nudged them all. */
+/**
+ * A change of policy nudges every worker. This bounds the harm of a change that failed before it had nudged them all.
+ */
 const SETTINGS_FRESH_MS = 5 * MINUTE_MS;
 /** A nudge cannot reach a worker whose first report is under way, so that report's copy is kept for less than 30 s. */
 const FIRST_SETTINGS_FRESH_MS = 15 * SECOND_MS;

@@ -20,7 +20,8 @@ export function learnedCap(worker: SinkWorker, policy: Policy, shards: Shard[], 
   const floor = Math.max(policy.minRate, (policy.minRatePerShard ?? 0) * readable, 1000 / intervalMs);
   const processes = countProcesses(worker);
   const cap: Bound = { rate: Math.max(rate / processes, floor), limiter: "sink" };
-  // Only one process that reads on a clock can keep to a slot. One whose batches overrun would only idle until the next.
+  // Only one process that reads on a clock can keep to a slot. One whose batches overrun would only idle until the
+  // next.
   const canKeepSlot = !worker.eventDriven && processes === 1 && sink && sink.usualMs < intervalMs;
   const slot = canKeepSlot ? sink.seat?.slot : undefined;
   return { cap, startInMs: slot && timeToSlotMs(slot, now, intervalMs) };

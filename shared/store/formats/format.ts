@@ -19,7 +19,9 @@ interface Declaration<Value> {
   schema: z.ZodType<Value>;
   /** The reverse. Without it, the value is stored as it is. */
   pack?: (value: Value) => unknown;
-  /** The step under `n` turns content of format `n` into that of format `n + 1`. It is left out if they are the same. */
+  /**
+   * The step under `n` turns content of format `n` into that of format `n + 1`. It is left out if they are the same.
+   */
   upgrades?: Record<number, (content: unknown) => unknown>;
 }
 

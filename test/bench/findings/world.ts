@@ -1,6 +1,7 @@
 // A simulated group that is as untidy as production, whether or not anything is wrong with it. Workers restart, mostly
-// under new names, with or without leaving. Shards move between them. Some shards are quiet, and some groups do not count
-// records by shard. Clocks differ, some by minutes. And one report holds an impossible reading. The seed decides it all.
+// under new names, with or without leaving. Shards move between them. Some shards are quiet, and some groups do not
+// count records by shard. Clocks differ, some by minutes. And one report holds an impossible reading. The seed decides
+// it all.
 import { sum } from "../../../shared/numbers.ts";
 import { seededRandom } from "../../../shared/simulation/random.ts";
 import { valueAt } from "../../../shared/simulation/scenario.ts";
@@ -62,7 +63,10 @@ function createHost(index, group, change, random) {
   return { index, scenario, shards, starts: 0, process: undefined };
 }
 
-/** The status just before each of the watcher's runs, with `atMs` counted from the fault. See faults.ts for what `draw` gives. */
+/**
+ * The status just before each of the watcher's runs, with `atMs` counted from the fault. See faults.ts for what `draw`
+ * gives.
+ */
 export async function runWith(draw, seed, { isWatched = true } = {}) {
   const random = seededRandom(seed);
   const drawn = drawGroup(random);

@@ -24,7 +24,9 @@ export const onLagPerWorker =
     };
   };
 
-/** Two alarms on the age of lag: half as many again when it is high, and one fewer once it has been low for `calmMs`. */
+/**
+ * Two alarms on the age of lag: half as many again when it is high, and one fewer once it has been low for `calmMs`.
+ */
 export const onLagAlarms = (highMs, calmMs) => () => {
   let [grownAtMs, calmSinceMs] = [-Infinity, 0];
   return ({ atMs, workers, lagMs }) => {

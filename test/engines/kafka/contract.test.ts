@@ -197,7 +197,8 @@ describe.each(Object.keys(SOURCES))("%s", (source) => {
       await untilStored(numbered(3));
     });
 
-    // kafka-python has no cooperative rebalances, and in those librdkafka 2.0 gives up its partitions at a refused commit.
+    // kafka-python has no cooperative rebalances, and in those librdkafka 2.0 gives up its partitions at a refused
+    // commit.
     const strategies = source === "kafkaSource" ? ["cooperative-sticky", undefined] : [undefined];
     test.each(strategies)("clean restarts repeat nothing, with the assignment strategy %s", async (strategy) => {
       const { startWorker, putInEach, stored } = await start({ maxRatePerShard: 100 });
