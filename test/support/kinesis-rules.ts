@@ -85,7 +85,8 @@ export function kinesisRules(forward, { now, controls, reads }) {
       const answer = await forward("DescribeStreamSummary", input);
       if (answer.__type) return answer;
       answer.StreamDescriptionSummary.RetentionPeriodHours = controls.retentionHours;
-      answer.StreamDescriptionSummary.StreamCreationTimestamp = createdAt.get(input.StreamName) / 1000;
+      // kinesalite dates a stream 2 s early. This does the same by the clock of the test.
+      answer.StreamDescriptionSummary.StreamCreationTimestamp = createdAt.get(input.StreamName) / 1000 - 2;
       return answer;
     },
 
