@@ -28,19 +28,17 @@ async function startAtLatest(cluster: Cluster, { name, id, partitionCount }: Top
 async function findFirsts(
   cluster: Cluster,
   fresh: TopicPartition[],
+  topics: Topic[],
   start: ResolvedOptions["start"],
   context: SourceContext,
 ) {
   // A partition with no record as late as the date begins at its end.
   if (start instanceof Date)
     return [...(await cluster.findOffsets(fresh, "latest")), ...(await cluster.findOffsets(fresh, start))];
-  if (start === "oldest" || fresh.length === 0) return [];
-  const topics = [...(await cluster.describeTopics()).values()].filter(({ name }) =>
-    fresh.some(({ topic }) => topic === name),
-  );
-  return (await Promise.all(topics.map((topic) => startAtLatest(cluster, topic, context)))).flatMap((offsets) => [
-    ...offsets,
-  ]);
+  if (start === "oldest") return [];
+  const wanted = topics.filter(({ name }) => fresh.some(({ topic }) => topic === name));
+  const starts = await Promise.all(wanted.map((topic) => startAtLatest(cluster, topic, context)));
+  return starts.flatMap((offsets) => [...offsets]);
 }
 
 export async function openPartitions(
@@ -52,7 +50,7 @@ export async function openPartitions(
   const topics = await cluster.describeTopics();
   const committed = await cluster.findCommitted(gained);
   const fresh = gained.filter((each) => !committed.has(shardId(each)));
-  const firsts = new Map(await findFirsts(cluster, fresh, options.start, context));
+  const firsts = new Map(await findFirsts(cluster, fresh, [...topics.values()], options.start, context));
   // One partition whose leader is away must not keep those that have an offset from being read.
   const oldest = await cluster.findOffsets(gained, "oldest").catch(() => cluster.findOffsets(fresh, "oldest"));
 
