@@ -8,7 +8,7 @@ import type { Estimators, Grant } from "./estimator.ts";
 import type { Limiter } from "./limiter.ts";
 
 /** A worker is heard from at least this often, so that a change of policy reaches it within 30 s. */
-const LONGEST_GAP_MS = 28 * SECOND_MS;
+export const LONGEST_GAP_MS = 28 * SECOND_MS;
 const LONGEST_HOLD_MS = 25 * SECOND_MS;
 const MAX_REPORTS = 100;
 /** The most figures of shards in one request, so that it stays small however many shards a worker reads. */

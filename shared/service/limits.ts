@@ -60,11 +60,19 @@ export function issueLimits(
       ? (shard: Shard) => ({ rate: shardRate(quotas.rates, shard, recordBytes), limiter: quotas.limiter })
       : undefined;
   const learned = learnedCap(worker, policy, shards, now);
-  if (learned) caps.push(learned.cap);
-  const situation: Situation = { policy, estimators: service.estimators, intervalMs, shards, caps, shardCap };
+  const under = (more: Bound[]): Situation => ({
+    ...{ policy, estimators: service.estimators, intervalMs, shards, shardCap },
+    caps: [...caps, ...more],
+  });
+  const situation = under(learned ? [learned.cap] : []);
   // Workers with less than a record a batch each take turns in order of rank, and so not all at once.
   const turn = control.turn + (leases[0]?.rank ?? 0);
-  const { shardRecords, ...granted } = allowance({ ...control, turn }, situation);
+  const steady = allowance({ ...control, turn }, situation);
+  const { shardRecords, maxRecords } =
+    learned?.turnShares !== undefined && steady.limitedBy === "sink"
+      ? allowance({ ...control, turn }, under([{ ...learned.cap, rate: learned.turnShares * learned.cap.rate }]))
+      : steady;
+  const granted = { rate: steady.rate, maxRecords, limitedBy: steady.limitedBy };
 
   const pacing = quotas && shardPacing(quotas.rates, intervalMs);
   const shardLimit = (maxRecords: number, state: Shard["state"]) =>

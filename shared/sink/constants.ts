@@ -17,6 +17,12 @@ export const SINK = {
   /** So many batches in flight cannot crowd each other. */
   leastInFlight: 1,
 
+  /**
+   * Workers take turns only while they are busy for less than `mostBusy` of the time, and some gap between their starts
+   * is `widestGap` times as wide as slots would leave.
+   */
+  turns: { mostBusy: 0.45, widestGap: 1.8 },
+
   /** How many batches of each worker a round lets pass, and how many it then measures. */
   settling: { usually: 1, crowded: 3 },
   measured: { usually: 3, hold: 7, failures: 14 },

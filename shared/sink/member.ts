@@ -21,6 +21,8 @@ export interface Seat {
   keptBusy?: number;
   /** How far into each interval its batches should begin, from 0 to 1. */
   slot?: number;
+  /** Missing unless the workers take turns. See turns.ts. */
+  turnAt?: number;
   /** The search's, for the group's status. */
   learnedRate?: number;
   /** Missing while the search rests. */
@@ -40,6 +42,10 @@ export interface Member {
   /** Whether its last batch failed, and the one before that. */
   isFailing: boolean;
   wasFailing: boolean;
+  /** How long the last batch that failed took to do so. */
+  failedMs?: number;
+  /** When its last batch began. */
+  startedAt: number;
   isBehind: boolean;
   isFarBehind: boolean;
   /** It does not read the search again before this time. */
@@ -48,7 +54,7 @@ export interface Member {
 }
 
 export const NEW_MEMBER: Member = {
-  ...{ lastSpeed: 0, speed: 0, peakSpeed: 0, records: 0, usualMs: 0, vainCuts: 0 },
+  ...{ lastSpeed: 0, speed: 0, peakSpeed: 0, records: 0, usualMs: 0, vainCuts: 0, startedAt: 0 },
   ...{ isFailing: false, wasFailing: false, isBehind: false, isFarBehind: false, askAt: 0 },
 };
 
@@ -108,6 +114,8 @@ export function observeReport(member: Member, report: Report, granted: Grant): M
     isFarBehind: lagsBy(SINK.farBehind),
     isFailing: failed,
     wasFailing: member.isFailing,
+    failedMs: failed ? Math.round(report.processingMs) : member.failedMs,
+    startedAt: Math.round(report.completedAt - report.processingMs),
     isBehind,
     seat: seat?.tally && !isBrakeVain ? { ...seat, tally: addToTally(seat.tally, report, isHeld) } : seat,
   };

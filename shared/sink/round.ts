@@ -8,6 +8,7 @@ import type { Member, Seat } from "./member.ts";
 import { advance, batchesNeeded, type Capped, capOf, isCapped, type Search } from "./search.ts";
 import { type Peer, sentRate, surveyFleet } from "./survey.ts";
 import { newTally } from "./tally.ts";
+import { dealTurns, startPhase } from "./turns.ts";
 
 export interface Round {
   number: number;
@@ -21,6 +22,8 @@ export interface Round {
   cap: number;
   /** In the order of the workers' slots. Each is named by the start of its `holder`. */
   shares: [name: string, rate: number][];
+  /** The names of those that have the second turn. Empty unless the workers take turns. */
+  secondTurn: string[];
 }
 
 export const NO_ROUND: Round = {
@@ -31,6 +34,7 @@ export const NO_ROUND: Round = {
   pause: 0,
   cap: 0,
   shares: [],
+  secondTurn: [],
 };
 
 /** Enough to tell a thousand workers apart, nearly always. */
@@ -63,6 +67,10 @@ function divideCap(cap: number, peers: Peer[], round: number): Round["shares"] {
   return cap > 0 ? shares.sort(([a], [b]) => (a < b ? -1 : 1)) : [];
 }
 
+/** A drain that did not end the failures is run once more, if taking turns might. */
+const hasTurnsToTry = ({ search, cap, secondTurn }: Round, peers: Peer[]): boolean =>
+  search.phase === "drain" && secondTurn.length === 0 && dealTurns(search, cap, peers).length > 0;
+
 /** What follows once `last` is due: a new round, or the same one if it needs more batches. */
 export function nextRound(last: Round, peers: Peer[], now: number): Round {
   const median = (pick: (peer: Peer) => number) => quantile(peers.map(pick), 1 / 2);
@@ -79,9 +87,16 @@ export function nextRound(last: Round, peers: Peer[], now: number): Round {
   }
 
   // A cap stays only on evidence.
-  const search: Search = left > 0 && survey.stored === 0 ? { phase: "off" } : advance(last.search, survey);
+  const next: Search = left > 0 && survey.stored === 0 ? { phase: "off" } : advance(last.search, survey);
+  const search = next.phase === "off" && hasTurnsToTry(last, peers) ? last.search : next;
   const cap = isCapped(search) ? capOf(search, (1000 * peers.length) / intervalMs) : 0;
-  const round = { number: last.number + 1, search, startedAt: now, cap, shares: divideCap(cap, peers, last.number) };
+  // Only a round that has had slots shows who ignores them.
+  const second = isCapped(search) && isCapped(last.search) ? dealTurns(search, cap, peers) : [];
+  const round = {
+    ...{ number: last.number + 1, search, startedAt: now, cap },
+    shares: divideCap(cap, peers, last.number),
+    secondTurn: second.map(({ holder }) => shortName(holder)),
+  };
   // A search that comes long after the last has nothing to do with it, and one that holds a cap has been worth making.
   const pause = search.phase === "hold" || now > last.dueAt + last.pause * intervalMs ? 0 : last.pause;
   if (search.phase === "rest") return { ...round, pause, dueAt: now };
@@ -111,14 +126,22 @@ function planBusy({ kept, phase, step, failingRate }: Capped, cap: number, last:
   };
 }
 
-/** The worker once it has read the round. `reportedAt` is the time of its last report. */
-export function joinRound(member: Member, round: Round, holder: string, reportedAt: number): Member {
-  const { number, dueAt: askAt, search, shares } = round;
+/** The worker once it has read the round. */
+export function joinRound(
+  member: Member,
+  round: Round,
+  holder: string,
+  worker: { reportedAt: number; intervalMs: number },
+): Member {
+  const { number, dueAt: askAt, search, shares, secondTurn } = round;
+  const { reportedAt, intervalMs } = worker;
   if (search.phase === "off") return { ...member, askAt, seat: undefined };
   const last = member.seat;
   const tally = isMeasured(round) ? newTally(reportedAt, settlingBatches(search)) : undefined;
   const busy = isCapped(search) ? planBusy(search, round.cap, last, shares.length) : { leastBusy: 0 };
-  const seat = last?.round === number ? last : { round: number, tally, ...busy };
+  const turn = Number(secondTurn.includes(shortName(holder)));
+  const turnAt = secondTurn.length > 0 ? roundFigure(turn + startPhase(member, intervalMs)) : undefined;
+  const seat = last?.round === number ? last : { round: number, tally, turnAt, ...busy };
   if (!isCapped(search)) return { ...member, askAt, seat };
   const rank = shares.filter(([name]) => name < shortName(holder)).length;
   // A worker that has joined since the round was looked at starts with the mean share.

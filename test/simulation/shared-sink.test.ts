@@ -1,8 +1,12 @@
 // The search for a sink's limit, through the whole product.
 import { describe, expect, test } from "vitest";
+import { createClient } from "../../client/index.ts";
+import { sleep } from "../../shared/clock.ts";
+import { timeToSlotMs } from "../../shared/contract/slots.ts";
 import { sum } from "../../shared/numbers.ts";
 import { startFleet } from "./fleet.ts";
 import { fleetOf, ranFleet, unshared } from "./fleets.ts";
+import { storeWaiting } from "./job.ts";
 import { PLAIN } from "./rivals.ts";
 import { sinkCapacity } from "./sink.ts";
 import { HEADGATE } from "./workers.ts";
@@ -76,6 +80,36 @@ test("workers that share a pool of connections store most of what it allows, wit
   const { stored, failedShare } = fleet.between(120, 240);
   expect(stored).toBeGreaterThan(0.7 * 5000);
   expect(failedShare).toBeLessThan(0.05);
+});
+
+describe("loops that all begin within a tenth of a second, and keep to that", () => {
+  const bunched = async (job) => {
+    const { clock, stream, group, worker, batchIntervalMs } = job.options;
+    const api = createClient(job.options).group(stream, group);
+    for (let maxRecords = 0; ; ) {
+      await sleep(clock, timeToSlotMs(job.index / 120, clock.now(), batchIntervalMs) || batchIntervalMs);
+      const batch = await storeWaiting(job, maxRecords);
+      ({ maxRecords } = await api.report({ ...batch, worker, batchIntervalMs, shards: { 0: { lagRecords: 1e6 } } }));
+    }
+  };
+  const run = async (trouble) => {
+    const fleet = await ranFleet(fleetOf(behind(12), unshared(1000), [trouble]), 240, 1, {
+      runners: { consume: bunched },
+    });
+    return fleet.between(120, 240);
+  };
+
+  test("take turns at a pool that is too small for them all", async () => {
+    // Without turns, a third of the batches fail, and the last worker stores nothing.
+    const { stored, failedShare, byWorker } = await run({ kind: "pool", connections: 7 });
+    expect(stored).toBeGreaterThan(4000);
+    expect(Math.min(...byWorker) / (stored / 12)).toBeGreaterThan(0.7);
+    expect(failedShare).toBeLessThan(0.15);
+  });
+
+  test("do not take turns against a timeout", async () => {
+    expect((await run({ kind: "timeout", ms: 300 })).calls).toBeCloseTo(12, 0);
+  });
 });
 
 test("Lambda instances that would crowd their sink into collapse store more than they do alone", async () => {

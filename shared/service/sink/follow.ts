@@ -36,7 +36,7 @@ export async function followSearch(service: Service, step: SinkStep): Promise<Me
   const stored = await readRound(service.table, sinkPartition(ref, policy.budget), now);
   const isDue = now >= stored.round.dueAt && (isMeasured(stored.round) || wantsSearch(member));
   const { round } = isDue ? await closeRound(service, step, stored) : stored;
-  return joinRound(member, round, holderId(ref), worker.reportedAt);
+  return joinRound(member, round, holderId(ref), worker);
 }
 
 /** Returns whichever round stands afterwards. */

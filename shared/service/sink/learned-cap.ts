@@ -4,12 +4,13 @@ import type { Shard } from "../../contract/report.ts";
 import { timeToSlotMs } from "../../contract/slots.ts";
 import type { Bound } from "../../control/allowance.ts";
 import { learnsSink, seatRate } from "../../sink/member.ts";
+import { isOnTurn } from "../../sink/turns.ts";
 import { countProcesses } from "../../worker/name-clash.ts";
 import type { Worker } from "../../worker/state.ts";
 
 export type SinkWorker = Pick<Worker, "intervalMs" | "shardSets" | "sink" | "eventDriven">;
 
-/** Undefined if the worker is under no learned cap. */
+/** Undefined if the worker is under no learned cap. With `turnShares`, its next batch is for that many intervals. */
 export function learnedCap(worker: SinkWorker, policy: Policy, shards: Shard[], now: number) {
   const { sink, intervalMs } = worker;
   const rate = sink?.seat && learnsSink(policy) ? seatRate(sink.seat, sink.lastSpeed) : undefined;
@@ -24,5 +25,7 @@ export function learnedCap(worker: SinkWorker, policy: Policy, shards: Shard[], 
   // next.
   const canKeepSlot = !worker.eventDriven && processes === 1 && sink && sink.usualMs < intervalMs;
   const slot = canKeepSlot ? sink.seat?.slot : undefined;
-  return { cap, startInMs: slot && timeToSlotMs(slot, now, intervalMs) };
+  const turnAt = canKeepSlot && sink.isBehind ? sink.seat?.turnAt : undefined;
+  const turnShares = sink && turnAt !== undefined ? 2 * Number(isOnTurn(turnAt, sink, now, intervalMs)) : undefined;
+  return { cap, turnShares, startInMs: slot && timeToSlotMs(slot, now, intervalMs) };
 }

@@ -1,6 +1,7 @@
 // Who writes to a sink. The groups on a budget are taken to share one, and any other group has one of its own.
 import pMap from "p-map";
 import { type GroupRef, groupName, type WorkerRef } from "../../contract/values.ts";
+import { LONGEST_GAP_MS } from "../../control/hold.ts";
 import { unexpiredEntries } from "../../sharing/ledger.ts";
 import type { Peer } from "../../sink/survey.ts";
 import { readAllPages } from "../../store/ledgers.ts";
@@ -10,8 +11,6 @@ import { SECOND_MS } from "../../time.ts";
 import type { Worker } from "../../worker/state.ts";
 import { budgetPool, holderId } from "../leases/pools.ts";
 
-/** A running worker is heard from within this time and an interval, even if it holds its reports. */
-const LONGEST_GAP_MS = 30 * SECOND_MS;
 const HEARD_BATCHES = 5;
 const GROUPS_AT_ONCE = 4;
 

@@ -31,6 +31,7 @@ const storedSeat = positional<Seat>({
     mostBusy: optionalNumber,
     keptBusy: optionalNumber,
     slot: optionalNumber,
+    turnAt: optionalNumber,
     learnedRate: optionalNumber,
   },
   tally: storedTally.schema.optional(),
@@ -39,6 +40,7 @@ const storedSeat = positional<Seat>({
 const storedMember = positional<Member>({
   ...{ lastSpeed: number, speed: number, peakSpeed: number, records: number, usualMs: number, vainCuts: number },
   ...{ isFailing: flag, wasFailing: flag, isBehind: flag, isFarBehind: flag, askAt: number },
+  ...{ failedMs: optionalNumber, startedAt: number },
   seat: storedSeat.schema.optional(),
 });
 
@@ -88,6 +90,7 @@ export const storedRound = storedType<Round>({
     search: searchSchema,
     pause: number,
     shares: z.array(z.tuple([z.string(), number])),
+    secondTurn: z.array(z.string()),
   } satisfies Fields<Round>),
   // Format 2 may hold a cap that had trapped a healthy fleet, and nothing tells such a cap from a true one.
   upgrades: { 2: () => NO_ROUND },

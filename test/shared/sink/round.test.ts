@@ -38,7 +38,8 @@ test("whatever the batches, every round can be stored, and gives each worker a f
         peer.member = observeReport(peer.member, report, granted);
       }
       if (now >= round.dueAt) round = storedRound.decode(storedRound.encode(nextRound(round, peers, now)));
-      for (const peer of peers) peer.member = joinRound(peer.member, round, peer.holder, now);
+      for (const peer of peers)
+        peer.member = joinRound(peer.member, round, peer.holder, { reportedAt: now, intervalMs: 1000 });
       phases.add(round.search.phase);
     }
   });
