@@ -76,7 +76,9 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
   return {
     shards: coordinator.shards,
     fault: () =>
-      session.term ? undefined : `The worker cannot write to the table "${options.table}", so it reads no shard.`,
+      session.term
+        ? [...coordinator.readers.values()].find(({ fault }) => fault)?.fault
+        : `The worker cannot write to the table "${options.table}", so it reads no shard.`,
     startRate: () => sumSafeRates(claims().map(({ checkpoint }) => checkpoint)),
     async read({ shards, maxRecords, maxBytes, intervalMs }: ReadRequest) {
       if (fatal) throw fatal;

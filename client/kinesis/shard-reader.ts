@@ -27,6 +27,8 @@ export interface ReaderContext extends CursorContext {
 export class ShardReader {
   readonly id: string;
   readonly claim: Claim;
+  /** Why its polls fail, if they do for another reason than throttling. */
+  fault: string | undefined;
   readonly #around: ReaderContext;
   readonly #cursor: ShardCursor;
   readonly #gauge: LagGauge;
@@ -126,6 +128,7 @@ export class ShardReader {
       this.#pacing.notePage(page);
       this.#gauge.notePoll(polledAt, page);
       this.#failures = 0;
+      this.fault = undefined;
       return page;
     } catch (error) {
       await this.#noteFailure(error as Error);
@@ -171,6 +174,7 @@ export class ShardReader {
     }
     if (error.name === "ExpiredIteratorException") return;
     const isThrottled = error.name === "ProvisionedThroughputExceededException";
+    if (!isThrottled) this.fault = `${this.id} cannot be read: ${error.message || error.name}`;
     context.emit(isThrottled ? { type: "throttled", shard: this.id } : { type: "source-failed", error });
     this.#pacing.pauseUntil(context.clock.now() + backoffMs(context.random, ++this.#failures, ...RETRY_MS));
   }

@@ -72,6 +72,29 @@ test("a rewind under running workers goes back through a split, parents first, a
   expect(sorted(handledNumbers().slice(190))).toEqual(range(50, 190));
 });
 
+test.each([
+  ["is resumed 62 minutes later", 0],
+  ["takes over an hour", 1],
+])("a rewind through a split that %s meets no gap", async (_, batchesBefore) => {
+  const { clock, stream, produce, startReader, handledNumbers, drain, checkpoints } = await start();
+  await produce(20);
+  await stream.split(0);
+  await produce(20);
+  const first = startReader();
+  await drain();
+  await first.stop();
+  await checkpoints({ to: "oldest", yes: true });
+  if (batchesBefore > 0) {
+    const slow = startReader({ sink: () => Promise.reject(new Error("down")) });
+    await clock.until(() => slow.findEvents("batch-failed").length > 0);
+    await slow.stop();
+  }
+  clock.jump(62 * 60_000);
+  startReader();
+  await clock.until(() => handledNumbers().length === 80);
+  expect(sorted(handledNumbers().slice(40))).toEqual(range(0, 40));
+});
+
 test("skipping a bad record lets its shard go on, and a busy worker's checkpoints do not undo it", async () => {
   const { clock, flow, startReader, handledNumbers, checkpoints } = await start();
   const worker = startReader({

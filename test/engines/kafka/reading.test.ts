@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../../cli/local/listen.ts";
 import { OffsetOutOfRangeError } from "../../../client/index.ts";
@@ -149,4 +151,29 @@ test("the manual's ten lines read a topic, and stop cleanly on SIGTERM", async (
     [0, null],
   ]);
   expect((await cluster.committed("billing", "orders"))[0]).toBe(2);
+});
+
+test("with 100 partitions of large records, what is read ahead stays within its bounds", async () => {
+  setFlagsFromString("--expose-gc");
+  const heldMiB = () => {
+    runInNewContext("gc")();
+    return process.memoryUsage().arrayBuffers / 2 ** 20;
+  };
+  const { cluster, putInEach, startWorker } = await startKafkaWorld({ initialRate: 20 });
+  const topics = numbered(25, "large-");
+  for (const topic of topics) {
+    await cluster.create(topic);
+    await putInEach(() => Array(3).fill("x".repeat(900_000)), topic);
+  }
+  const before = heldMiB();
+  let [handled, most] = [0, 0];
+  const handler = ({ length }) => {
+    handled += length;
+    most = Math.max(most, heldMiB() - before);
+  };
+  startWorker({ source: { topics }, maxQueuedBytes: 8 * 2 ** 20, handler });
+  await until(() => handled >= 20);
+  // The backlog is 257 MiB. The bound is the source's 32 and the queue's 8, and a poll may pass each.
+  expect(most).toBeGreaterThan(1);
+  expect(most).toBeLessThan(2 * (32 + 8));
 });

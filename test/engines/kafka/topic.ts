@@ -1,7 +1,10 @@
 // A topic and a group of a test's own: on the brokers that KAFKA_BROKERS names, or else on the mock cluster.
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import kafka from "@confluentinc/kafka-javascript";
 import { onTestFinished } from "vitest";
+import { kafkaClientFolder } from "../../../scripts/install/engine-folders.ts";
+import { startPython } from "../../support/python.ts";
 import { call, PARTITIONS, startMockCluster, useCluster } from "./mock-cluster.ts";
 import { until } from "./world.ts";
 
@@ -11,7 +14,10 @@ export const IS_REAL = Boolean(REAL_BROKERS);
 /** The mock keeps 5 MiB of a partition, so this many of these push out whatever came before. */
 const FILLERS = Array(7).fill(`filler${" ".repeat(900_000)}`);
 
-async function onRealBrokers(topic) {
+/** The broker rolls a segment, and may clean it, as soon as it can. */
+const COMPACTED = { "cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0" };
+
+async function onRealBrokers(topic, { isCompacted }) {
   const config = { "bootstrap.servers": REAL_BROKERS, log_level: 0 };
   const admin = kafka.AdminClient.create(config);
   const producers = [];
@@ -22,7 +28,12 @@ async function onRealBrokers(topic) {
   }
   const create = () =>
     until(() =>
-      call(admin, "createTopic", { topic, num_partitions: PARTITIONS.length, replication_factor: 1 }).then(
+      call(admin, "createTopic", {
+        topic,
+        num_partitions: PARTITIONS.length,
+        replication_factor: 1,
+        config: isCompacted ? COMPACTED : {},
+      }).then(
         () => true,
         () => false,
       ),
@@ -44,6 +55,24 @@ async function onRealBrokers(topic) {
     makeAnew: () => remove().then(create),
     addPartitions: (total) => call(admin, "createPartitions", topic, total),
     expire: (partition) => call(admin, "deleteRecords", [{ topic, partition, offset: -1 }], {}),
+    /** The values have ten keys between them. Returns those that are left once the broker has compacted them. */
+    async putAndCompact(partition, values) {
+      const producer = await connect();
+      for (const [index, value] of values.entries())
+        producer.produce(topic, partition, Buffer.from(value), `${index % 10}`);
+      const reader = new kafka.KafkaConsumer({ ...config, "group.id": randomUUID() });
+      await call(reader, "connect", {});
+      await until(async () => {
+        producer.produce(topic, partition, Buffer.from("filler"), "filler");
+        await call(producer, "flush", 10_000);
+        reader.assign([{ topic, partition, offset: 0 }]);
+        const [first] = await call(reader, "consume", 1);
+        reader.unassign();
+        return first?.offset > 0;
+      });
+      await call(reader, "disconnect");
+      return values.slice(-10);
+    },
     /** Returns a function that ends it. */
     async beginTransaction(partition, values) {
       const producer = await connect({ "transactional.id": randomUUID() });
@@ -65,9 +94,29 @@ async function onMockCluster(topic) {
   return { ...cluster, expire };
 }
 
-export async function startTopic() {
+/** A mock cluster in a process of its own, which can be told to answer with errors. */
+async function onFaultyCluster(topic) {
+  const host = startPython([
+    "test/engines/python/faulty_cluster.py",
+    topic,
+    join(kafkaClientFolder(), "build/deps/librdkafka.so.1"),
+  ]);
+  const brokers = await until(() => host.lines[0]);
+  const producer = new kafka.Producer({ "bootstrap.servers": brokers, log_level: 0, "linger.ms": 5 });
+  await call(producer, "connect", { topic });
+  const cluster = useCluster(producer, [brokers]);
+  onTestFinished(cluster.close);
+  async function inject(request, errors) {
+    const count = host.lines.length;
+    host.child.stdin.write(`${request} ${errors.join(" ")}\n`);
+    await until(() => host.lines.length > count);
+  }
+  return { ...cluster, inject };
+}
+
+export async function startTopic(options = {}) {
   const name = `headgate-test-${randomUUID()}`;
-  const cluster = await (IS_REAL ? onRealBrokers : onMockCluster)(name);
+  const cluster = await (IS_REAL ? onRealBrokers : options.isFaulty ? onFaultyCluster : onMockCluster)(name, options);
   return {
     ...cluster,
     name,

@@ -1,4 +1,4 @@
-"""A worker for kafka/contract.test.ts. kafka/contract-worker.ts is the same for the Node source."""
+"""A worker for the contract's tests. contract/worker.ts is the same for the Node sources."""
 import itertools
 import json
 import sys
