@@ -12,6 +12,7 @@ import { limits } from "./commands/limits.ts";
 import { mute } from "./commands/mute.ts";
 import { pause, resume } from "./commands/pause.ts";
 import { policy } from "./commands/policy.ts";
+import { probe } from "./commands/probe.ts";
 import { proxy } from "./commands/proxy.ts";
 import { retire } from "./commands/retire.ts";
 import { serve } from "./commands/serve.ts";
@@ -35,7 +36,7 @@ const program = new Command("headgate")
 const COMMANDS_BY_HEADING = {
   "Look:": [status, history, limits, dashboard],
   "Act:": [pause, resume, mute, policy, budget, checkpoints, retire],
-  "Connect:": [flink, proxy],
+  "Connect:": [probe, flink, proxy],
   "Set up:": [demo, serve, tune, sparkJar],
 };
 for (const [heading, commands] of Object.entries(COMMANDS_BY_HEADING)) {

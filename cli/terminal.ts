@@ -14,6 +14,23 @@ export function announce(url: string, { json }: { json?: boolean }, lines: strin
   console.log(json ? JSON.stringify({ url }) : lines.map(printable).join("\n"));
 }
 
+export interface LogLine {
+  level: "info" | "error";
+  message: string;
+  group?: string;
+}
+
+/** For a command that runs until it is stopped. */
+export const createLogger =
+  ({ json }: { json?: boolean }) =>
+  (entry: LogLine): void => {
+    const at = new Date().toISOString();
+    const line = json
+      ? JSON.stringify({ at, ...entry })
+      : `${at} ${entry.group ? `${entry.group}: ` : ""}${entry.message}`;
+    (entry.level === "error" && !json ? console.error : console.log)(printable(line));
+  };
+
 /** Progress is shown only once the work has taken this long. */
 const QUIET_MS = 1000;
 

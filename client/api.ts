@@ -1,4 +1,5 @@
-import type { Budget } from "../shared/contract/budget.ts";
+import { randomUUID } from "node:crypto";
+import type { Budget, BudgetSettings, BudgetTimeline, Maxima, Readings } from "../shared/contract/budget.ts";
 import type { History } from "../shared/contract/history.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import type { PolicyView, SettingsInput } from "../shared/contract/policy.ts";
@@ -34,6 +35,8 @@ function formatQuery(fields: Record<string, string | number | string[] | undefin
 }
 
 type Paging = { limit?: number; after?: string };
+/** `from` and `to` are epoch milliseconds, or ISO 8601. */
+type TimeQuery = { from?: number | string; to?: number | string; points?: number };
 /** Any of the fields of `T`, nested ones too. `null` removes one. */
 type Patch<T> = { [Field in keyof T]?: (T[Field] extends unknown[] | undefined ? T[Field] : Patch<T[Field]>) | null };
 
@@ -93,18 +96,27 @@ export function createClient({
       getStatus: () => call<Status>("GET", `${path}/status`),
       getHistory: (query: Paging & { worker?: string } = {}) =>
         call<History>("GET", `${path}/history${formatQuery(query)}`),
-      /** `from` and `to` are epoch milliseconds, or ISO 8601. */
-      getTimeline: (query: { from?: number | string; to?: number | string; points?: number } = {}) =>
-        call<Timeline>("GET", `${path}/timeline${formatQuery(query)}`),
+      getTimeline: (query: TimeQuery = {}) => call<Timeline>("GET", `${path}/timeline${formatQuery(query)}`),
       retire: () => call("DELETE", path),
     };
   }
 
+  const budgetPath = (name: string) => `/v1/budgets/${pathSegment(name)}`;
+  const patchBudget = (name: string, patch: Patch<BudgetSettings>) => call<Budget>("PATCH", budgetPath(name), patch);
+  const ownName = randomUUID().slice(0, 8);
   return {
     group,
     listGroups: (query: Paging = {}) => call<GroupList>("GET", `/v1/groups${formatQuery(query)}`),
-    getBudget: (name: string) => call<Budget>("GET", `/v1/budgets/${pathSegment(name)}`),
-    setBudget: (name: string, rate?: number) => call<Budget>("PUT", `/v1/budgets/${pathSegment(name)}`, { rate }),
-    deleteBudget: (name: string) => call("DELETE", `/v1/budgets/${pathSegment(name)}`),
+    getBudget: (name: string) => call<Budget>("GET", budgetPath(name)),
+    /** Creates the budget, or changes its rate. Its guards stay as they are. */
+    setBudget: (name: string, rate?: number) => patchBudget(name, { rate: rate ?? null }),
+    /** Creates the budget, or changes the given fields. `null` removes one. */
+    patchBudget,
+    deleteBudget: (name: string) => call("DELETE", budgetPath(name)),
+    getBudgetTimeline: (name: string, query: TimeQuery = {}) =>
+      call<BudgetTimeline>("GET", `${budgetPath(name)}/timeline${formatQuery(query)}`),
+    /** Reports gauges. Of several senders' latest readings, the worst counts. Each client is one sender by default. */
+    postReadings: (name: string, readings: Readings, sender: string = ownName) =>
+      call<Maxima>("POST", `${budgetPath(name)}/readings${formatQuery({ sender })}`, readings),
   };
 }

@@ -1,5 +1,5 @@
 export type { Clock } from "../shared/clock.ts";
-export type { Budget } from "../shared/contract/budget.ts";
+export type { Budget, BudgetSettings, BudgetTimeline } from "../shared/contract/budget.ts";
 export type { History } from "../shared/contract/history.ts";
 export type { Limits, ShardLimit } from "../shared/contract/limits.ts";
 export type { PolicyView, SettingsInput as Policy } from "../shared/contract/policy.ts";

@@ -5,8 +5,9 @@ import * as z from "zod";
 import type { Deployment, Registration } from "../shared/contract/deployment.ts";
 import { type Settings, settingsSchema } from "../shared/contract/policy.ts";
 import { invalidField, parse } from "../shared/contract/problem.ts";
-import { groupName, name, rate } from "../shared/contract/values.ts";
+import { groupName, name } from "../shared/contract/values.ts";
 import { builtInEstimators } from "../shared/control/estimators.ts";
+import { buildBudgets } from "./budgets.ts";
 import type { GroupProps, HeadgateProps } from "./props.ts";
 
 export const toStreamName = (stream: IStream | string): string =>
@@ -23,7 +24,6 @@ const groupSchema = z.strictObject({ stream: name, group: name, policy: settings
 const propsSchema = z.object({
   streams: z.array(name),
   groups: z.array(groupSchema),
-  budgets: z.record(name, z.union([rate, z.literal("learned")], 'must be a rate of 0 or more, or "learned"')),
 });
 
 const withPlaceholders = (props: GroupProps) => ({
@@ -59,10 +59,9 @@ export function buildRegistration(added: GroupProps, props: HeadgateProps): Regi
 export function buildDeployment(stack: Stack, props: HeadgateProps): Deployment {
   const streams = kinesisStreams(props);
   const refs = (props.groups ?? []).map(({ stream, group }) => ({ stream: toStreamName(stream), group }));
-  const { groups, budgets } = parse(propsSchema, {
+  const { groups } = parse(propsSchema, {
     streams: streams.map(({ streamName }) => nameOrPlaceholder(streamName)),
     groups: (props.groups ?? []).map(withPlaceholders),
-    budgets: props.budgets ?? {},
   });
 
   const names = refs.map(groupName);
@@ -78,6 +77,6 @@ export function buildDeployment(stack: Stack, props: HeadgateProps): Deployment 
       arn: isInSameAccountAndRegion(stream) ? undefined : stream.streamArn,
     })),
     groups: groups.map((group, index) => ({ ...group, ...refs[index] })),
-    budgets: Object.entries(budgets).map(([name, rate]) => ({ name, ...(rate !== "learned" && { rate }) })),
+    budgets: buildBudgets(stack, props),
   };
 }

@@ -8,11 +8,13 @@ import type { IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lamb
 import { RetentionDays } from "aws-cdk-lib/aws-logs";
 import { type ITopic, Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
+import * as z from "zod";
 import { invalidField, parse } from "../shared/contract/problem.ts";
 import type { Role } from "../shared/contract/routes.ts";
-import { groupName, groupRefSchema } from "../shared/contract/values.ts";
+import { groupName, groupRefSchema, name } from "../shared/contract/values.ts";
 import { distPath } from "../shared/dist-path.ts";
 import { createAlarms, createGroupAlarms, type Monitored } from "./alarms.ts";
+import { letReadMetrics } from "./budgets.ts";
 import { createDashboard } from "./dashboard.ts";
 import { buildDeployment, buildRegistration, kinesisStreams, nameOrPlaceholder, toStreamName } from "./deployment.ts";
 import { createGateway, routeArns } from "./http-api.ts";
@@ -79,6 +81,7 @@ export class Headgate extends Construct {
     }).function;
     this.watcherFunction = watcher;
     this.noticeTopic.grantPublish(watcher);
+    if (deployment.budgets.some(({ metrics }) => metrics)) letReadMetrics(watcher);
     runEachMinute(this, watcher);
 
     this.props = props;
@@ -133,6 +136,12 @@ export class Headgate extends Construct {
     // A "*" in a name would be a wildcard to IAM.
     parse(groupRefSchema, { stream: nameOrPlaceholder(toStreamName(stream)), group: nameOrPlaceholder(group) });
     return this.grant(grantee, "consumer", (variable) => ref[variable] ?? "");
+  }
+
+  /** Lets `grantee` post readings for this one budget, and nothing else. */
+  grantProbe(grantee: IGrantable, budget: string): Grant {
+    parse(z.object({ budget: name }), { budget: nameOrPlaceholder(budget) });
+    return this.grant(grantee, "probe", () => budget);
   }
 
   /** Lets `grantee` read everything and change nothing. */

@@ -1,4 +1,5 @@
 import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
+import type { IMetric } from "aws-cdk-lib/aws-cloudwatch";
 import type { IStream } from "aws-cdk-lib/aws-kinesis";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
@@ -10,6 +11,31 @@ export interface GroupProps {
   readonly group: string;
   /** What is set through the API overrides this, field by field. */
   readonly policy?: SettingsInput;
+}
+
+export interface GuardProps {
+  /** The most that the gauge may read, in its own unit. */
+  readonly max: number;
+
+  /**
+   * A metric of this account and Region, which the watcher reads each minute. Give it a period of one minute.
+   * @default - none: a probe or a program of yours posts the readings
+   */
+  readonly metric?: IMetric;
+}
+
+export interface BudgetProps {
+  /**
+   * The most records a second, over all its groups.
+   * @default - none: it is limited by its guards, and by what Headgate learns of its sink
+   */
+  readonly rate?: number;
+
+  /**
+   * Gauges to keep under a maximum, by name.
+   * @default - none
+   */
+  readonly guards?: Readonly<Record<string, GuardProps>>;
 }
 
 export interface HeadgateProps {
@@ -26,10 +52,11 @@ export interface HeadgateProps {
   readonly groups?: readonly GroupProps[];
 
   /**
-   * Named budgets, in records a second. One that is "learned" is limited only by what Headgate learns of its sink.
+   * Named budgets. A number is a rate, in records a second. One that is "learned" is limited only by what Headgate
+   * learns of its sink.
    * @default - none
    */
-  readonly budgets?: Readonly<Record<string, number | "learned">>;
+  readonly budgets?: Readonly<Record<string, number | "learned" | BudgetProps>>;
 
   /**
    * Receives the alarms: subscribe the pager to it. A standard topic in this Region. Any key must be one of your own.

@@ -2,13 +2,12 @@ import { Bell } from "../../client/clock.ts";
 import { systemClock } from "../../shared/clock.ts";
 import { name } from "../../shared/contract/values.ts";
 import { duration } from "../../shared/format.ts";
-import { printable } from "../../shared/printable.ts";
 import { SECOND_MS } from "../../shared/time.ts";
 import { Failure, quoteInput } from "../failure.ts";
 import { withService } from "../operate/connect.ts";
 import type { Connection, Output } from "../options.ts";
-import { waitForStopSignal } from "../terminal.ts";
-import { createFollower, type FollowOptions } from "./follow.ts";
+import { createLogger, waitForStopSignal } from "../terminal.ts";
+import { createFollower } from "./follow.ts";
 import { connectToFlink } from "./rest.ts";
 
 export interface FlinkOptions extends Connection, Output {
@@ -19,16 +18,6 @@ export interface FlinkOptions extends Connection, Output {
   threadDumps: boolean;
 }
 
-const logger =
-  ({ json }: Output): FollowOptions["log"] =>
-  (entry) => {
-    const at = new Date().toISOString();
-    const line = json
-      ? JSON.stringify({ at, ...entry })
-      : `${at} ${entry.group ? `${entry.group}: ` : ""}${entry.message}`;
-    (entry.level === "error" && !json ? console.error : console.log)(printable(line));
-  };
-
 /** Runs until Ctrl-C. It ends at once if Flink does not answer at the start, since the address is then likely wrong. */
 export async function followCluster(options: FlinkOptions): Promise<void> {
   const { rest, stream, job: jobs, interval: intervalMs, threadDumps } = options;
@@ -37,7 +26,7 @@ export async function followCluster(options: FlinkOptions): Promise<void> {
   const stop = new AbortController();
   void waitForStopSignal().then(() => stop.abort());
   const flink = connectToFlink(rest, stop.signal);
-  const write = logger(options);
+  const write = createLogger(options);
   const log: typeof write = (entry) => stop.signal.aborted || write(entry);
 
   await withService(options, async (client) => {

@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { budgetSchema, budgetSettingsSchema } from "../../shared/contract/budget.ts";
+import {
+  budgetSchema,
+  budgetSettingsSchema,
+  budgetTimelineSchema,
+  maximaSchema,
+  readingsQuerySchema,
+  readingsSchema,
+} from "../../shared/contract/budget.ts";
 import { historySchema } from "../../shared/contract/history.ts";
 import { limitsSchema } from "../../shared/contract/limits.ts";
 import { policyViewSchema, settingsSchema } from "../../shared/contract/policy.ts";
@@ -15,7 +22,10 @@ import type { RouteName } from "../../shared/contract/routes.ts";
 import { groupListSchema, statusSchema } from "../../shared/contract/status.ts";
 import { timelineSchema } from "../../shared/contract/timeline.ts";
 import { groupRefSchema, name } from "../../shared/contract/values.ts";
-import { deleteBudget, getBudget, setBudget } from "../../shared/service/budgets.ts";
+import { takeReadings } from "../../shared/service/budgets/readings.ts";
+import { deleteBudget, patchBudget, setBudget } from "../../shared/service/budgets/settings.ts";
+import { getBudget } from "../../shared/service/budgets/status.ts";
+import { getBudgetTimeline } from "../../shared/service/budgets/timeline.ts";
 import { currentLimits } from "../../shared/service/current-limits.ts";
 import { listGroups } from "../../shared/service/groups.ts";
 import { readHistory } from "../../shared/service/history.ts";
@@ -120,17 +130,39 @@ export const operations: Record<RouteName, Operation> = {
     run: (service, { query }) => listGroups(service, query),
   }),
   getBudget: operation({
-    summary: "A budget and its leases",
+    summary: "A budget's gauges, the rate in force, and what each group gets",
     params: budgetName,
     answer: budgetSchema,
     run: (service, { params }) => getBudget(service, params.name),
   }),
   setBudget: operation({
-    summary: "Create or change a budget",
+    summary: "Create or replace a budget",
     params: budgetName,
     body: budgetSettingsSchema,
     answer: budgetSchema,
-    run: (service, { params, body }) => setBudget(service, params.name, body.rate),
+    run: (service, { params, body }) => setBudget(service, params.name, body),
+  }),
+  patchBudget: operation({
+    summary: "Create a budget, or merge fields into it",
+    params: budgetName,
+    body: z.unknown().describe("Any of the fields that PUT takes. null removes one"),
+    answer: budgetSchema,
+    run: (service, { params, body }) => patchBudget(service, params.name, body),
+  }),
+  postReadings: operation({
+    summary: "Report the values of a budget's gauges",
+    params: budgetName,
+    query: readingsQuerySchema,
+    body: readingsSchema,
+    answer: maximaSchema,
+    run: (service, { params, query, body }) => takeReadings(service, params.name, body, query),
+  }),
+  getBudgetTimeline: operation({
+    summary: "Up to 14 days of a budget's gauges and rates, with the changes to it",
+    params: budgetName,
+    query: timelineQuerySchema,
+    answer: budgetTimelineSchema,
+    run: (service, { params, query }) => getBudgetTimeline(service, params.name, query),
   }),
   deleteBudget: operation({
     summary: "Delete a budget that no policy names",

@@ -1,3 +1,4 @@
+import type { BudgetSettings } from "./budget.ts";
 import type { Settings } from "./policy.ts";
 import { type GroupRef, groupName } from "./values.ts";
 
@@ -6,8 +7,18 @@ export interface Deployment {
   /** The Kinesis streams. Any other stream name is a plain partitioned source. */
   streams: { name: string; arn?: string }[];
   groups: (GroupRef & { policy?: Settings })[];
-  /** A budget with no rate is limited only by what is learned of its sink. */
-  budgets: { name: string; rate?: number }[];
+  budgets: (BudgetSettings & { name: string; metrics?: GaugeMetric[] })[];
+}
+
+/** A CloudWatch metric that the watcher reads for a guard. */
+export interface GaugeMetric {
+  guard: string;
+  namespace: string;
+  metricName: string;
+  dimensions: { name: string; value: string }[];
+  statistic: string;
+  periodSeconds: number;
+  unit?: string;
 }
 
 /** A group that its worker's stack adds to a deployment. With `streamArn`, its stream is a Kinesis stream. */

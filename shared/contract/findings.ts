@@ -151,6 +151,14 @@ const TABLE = {
     explainsOthers: true,
     suppresses: ["limit-ignored"],
   },
+  "guard-unmet": {
+    severity: "warning",
+    rank: 132,
+    rule: "detectUnmetGuard",
+    explainsOthers: true,
+    suppresses: ["under-provisioned", "cap-binding", "low-priority"],
+  },
+  "guard-silent": { severity: "warning", rank: 133, rule: "detectSilentGuard", explainsOthers: true },
 
   paused: {
     severity: "cause",
@@ -168,6 +176,13 @@ const TABLE = {
   "limit-ignored": { severity: "cause", rank: 120, rule: "detectIgnoredLimit", suppresses: ["cap-binding"] },
   "slow-sink": { severity: "cause", rank: 118, rule: "detectSlowSink", suppresses: ["under-provisioned"] },
   restarting: { severity: "cause", rank: 130, rule: "detectRestarts", suppresses: ["under-provisioned", "slow-fetch"] },
+  "low-priority": {
+    severity: "cause",
+    rank: 134,
+    rule: "detectLowPriority",
+    requires: "behind",
+    suppresses: ["under-provisioned", "slow-fetch", "oscillating", "cap-binding"],
+  },
   "sink-limit": {
     severity: "cause",
     rank: 135,

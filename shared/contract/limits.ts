@@ -22,7 +22,9 @@ export const limitsSchema = z.object({
   rate: rate.describe("Records a second"),
   maxRecords: count.describe("May be read once per batchIntervalMs. 0 means read nothing now"),
   batchIntervalMs: intervalMs,
-  limitedBy: z.string().describe("initialRate, estimate, minRate, a policy field, budget:NAME, kinesis or sink"),
+  limitedBy: z
+    .string()
+    .describe("initialRate, estimate, minRate, a policy field, budget:NAME, guard:NAME, kinesis or sink"),
   validForMs: durationMs.describe("Counted from when the request was sent"),
   fallbackRate: rate.describe("The rate to read at after these limits expire, while the service cannot be reached"),
   mode: z.enum(["enforce", "observe"]),

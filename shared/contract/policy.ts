@@ -85,6 +85,7 @@ export const settingsSchema = bounds
     maxWaitMs: durationMs,
     maxQueuedBatches: count.max(1000),
     budget: name,
+    priority: z.int().describe("Of what groups share, a higher one is served first"),
     windows: z.array(windowSchema).max(MAX_WINDOWS),
     retainedBatches: count.min(1).max(MAX_RETAINED_BATCHES),
     alarms: alarmSettingsSchema,
@@ -94,7 +95,7 @@ export const settingsSchema = bounds
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
 
-type Defaulted = "estimator" | "mode" | "minRate" | "maxWaitMs" | "maxQueuedBatches" | "retainedBatches";
+type Defaulted = "estimator" | "mode" | "minRate" | "maxWaitMs" | "maxQueuedBatches" | "retainedBatches" | "priority";
 
 /** The effective policy: defaults, then the deployment's settings, then the API's. */
 export interface Policy extends Omit<Settings, Defaulted>, Required<Pick<Settings, Defaulted>> {

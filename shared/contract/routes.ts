@@ -1,7 +1,7 @@
 // Every route, once. The app serves these, the OpenAPI document describes them, and the construct deploys and grants
 // them.
 
-export type Role = "consumer" | "viewer" | "admin";
+export type Role = "consumer" | "viewer" | "probe" | "admin";
 
 export interface Route {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -30,6 +30,9 @@ export const routes = {
   listGroups: { method: "GET", path: "/v1/groups", roles: ["viewer"] },
   getBudget: { method: "GET", path: BUDGET, roles: ["viewer"] },
   setBudget: { method: "PUT", path: BUDGET, roles: [] },
+  patchBudget: { method: "PATCH", path: BUDGET, roles: [] },
+  postReadings: { method: "POST", path: `${BUDGET}/readings`, roles: ["probe"] },
+  getBudgetTimeline: { method: "GET", path: `${BUDGET}/timeline`, roles: ["viewer"] },
   deleteBudget: { method: "DELETE", path: BUDGET, roles: [] },
   getMetrics: { method: "GET", path: "/metrics", roles: ["viewer"] },
   getOpenApi: { method: "GET", path: "/openapi.json", roles: ["viewer"] },

@@ -125,6 +125,7 @@ const groupSummarySchema = groupRefSchema.extend({
   codes: z.array(codeSchema).describe("The codes of its warnings and critical findings, worst first"),
   headline: z.string().nullable().describe("The summary of the first of them"),
   activeWorkers: z.number(),
+  budget: z.string().optional().describe("The budget that its policy names"),
 });
 export type GroupSummary = z.infer<typeof groupSummarySchema>;
 

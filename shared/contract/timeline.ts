@@ -21,7 +21,7 @@ const pointSchema = z.object({
 });
 export type TimelinePoint = z.infer<typeof pointSchema>;
 
-const policyChangeSchema = z.object({
+export const policyChangeSchema = z.object({
   at: z.number(),
   source: z.enum(["api", "deployment", "window"]).describe("window: one began or ended"),
   field: z.string().describe("Its dotted name, such as alarms.lagMs or windows.office-hours"),

@@ -44,3 +44,8 @@ export type WorkerRef = GroupRef & { worker: string };
 
 /** Unambiguous, since no name holds a slash. */
 export const groupName = ({ stream, group }: GroupRef): string => `${stream}/${group}`;
+
+export function splitGroupName(name: string): GroupRef {
+  const [stream = "", group = ""] = name.split("/");
+  return { stream, group };
+}

@@ -14,18 +14,22 @@ export const NAMED_LIMITERS = [
   "paused",
 ] as const;
 
-export type Limiter = (typeof NAMED_LIMITERS)[number] | { budget: string };
+export type Limiter = (typeof NAMED_LIMITERS)[number] | { budget: string } | { guard: string };
 
-const BUDGET_PREFIX = "budget:";
+export const isGuard = (limiter: Limiter): limiter is { guard: string } =>
+  typeof limiter === "object" && "guard" in limiter;
 
-export const formatLimiter = (limiter: Limiter): string =>
-  typeof limiter === "string" ? limiter : BUDGET_PREFIX + limiter.budget;
+export function formatLimiter(limiter: Limiter): string {
+  if (typeof limiter === "string") return limiter;
+  return isGuard(limiter) ? `guard:${limiter.guard}` : `budget:${limiter.budget}`;
+}
 
 /** Undefined for text that names no limiter. */
-export const parseLimiter = (text: string): Limiter | undefined =>
-  text.startsWith(BUDGET_PREFIX)
-    ? { budget: text.slice(BUDGET_PREFIX.length) }
-    : NAMED_LIMITERS.find((limiter) => limiter === text);
+export function parseLimiter(text: string): Limiter | undefined {
+  const [kind, name = ""] = text.split(":");
+  if (kind === "budget") return { budget: name };
+  return kind === "guard" ? { guard: name } : NAMED_LIMITERS.find((limiter) => limiter === text);
+}
 
 /** A grant with its limiter spelled as the API does. */
 export const toPublicGrant = <Grant extends { limitedBy: Limiter }>(grant: Grant) => ({

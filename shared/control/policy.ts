@@ -3,7 +3,7 @@ import type { Policy, PolicyView, Settings } from "../contract/policy.ts";
 import type { Estimators } from "./estimator.ts";
 import { builtInEstimators, DEFAULT_ESTIMATOR } from "./estimators.ts";
 
-const DEFAULT_INITIAL_RATE = 100;
+export const DEFAULT_INITIAL_RATE = 100;
 const DEFAULT_MIN_RATE = 0.01;
 const DEFAULT_GAINS = { proportional: 1, integral: 0.2, derived: 0 };
 const CAPS = ["maxRatePerWorker", "maxRatePerShard", "maxRatePerGroup", "maxRecordsPerBatch", "budget"] as const;
@@ -27,6 +27,7 @@ export function withDefaults(settings: Settings, estimators: Estimators = builtI
     maxWaitMs: 60_000,
     maxQueuedBatches: 1,
     retainedBatches: 1000,
+    priority: 0,
     ...settings,
     pid: { ...DEFAULT_GAINS, ...settings.pid },
     alarms: { ...DEFAULT_ALARMS, ...settings.alarms },

@@ -1,7 +1,6 @@
 // Runs the rules over a view of a group, as the table in contract/findings.ts directs, and names the likely cause.
 import { byRank, CODES, type Code, type Condition, canExplain, FINDINGS, isSymptom } from "../contract/findings.ts";
 import type { Finding, Health, Status } from "../contract/status.ts";
-import { roundFigure } from "../format.ts";
 import { MINUTE_MS } from "../time.ts";
 import * as capacity from "./causes/capacity.ts";
 import * as fetch from "./causes/fetch.ts";
@@ -9,9 +8,10 @@ import * as fixedCost from "./causes/fixed-cost.ts";
 import * as limits from "./causes/limits.ts";
 import * as pipeline from "./causes/pipeline.ts";
 import * as setup from "./causes/setup.ts";
+import * as sharing from "./causes/sharing.ts";
 import * as sinkLimit from "./causes/sink-limit.ts";
 import * as uneven from "./causes/uneven.ts";
-import type { Detection, Rule } from "./rule.ts";
+import { type Detection, type Rule, tidyEvidence } from "./rule.ts";
 import * as absence from "./symptoms/absence.ts";
 import * as lag from "./symptoms/lag.ts";
 import * as pauses from "./symptoms/pauses.ts";
@@ -30,6 +30,7 @@ const RULES = {
   ...limits,
   ...pipeline,
   ...setup,
+  ...sharing,
   ...sinkLimit,
   ...uneven,
 };
@@ -62,15 +63,6 @@ function runRules(view: View): { code: Code; detection: Detection }[] {
     return detection ? { code, detection } : [];
   });
 }
-
-/** Rounds the numbers, and drops those that are unknown or infinite. */
-const tidyEvidence = (evidence: Detection["evidence"]): Finding["evidence"] =>
-  Object.fromEntries(
-    Object.entries(evidence).flatMap(([name, value]): [string, number | string][] => {
-      if (typeof value === "string") return [[name, value]];
-      return value !== undefined && Number.isFinite(value) ? [[name, roundFigure(value)]] : [];
-    }),
-  );
 
 /** Whether the reports go back far enough that having no symptom means being healthy. */
 function hasEnoughReports({ policy, present, group, isResting }: View): boolean {

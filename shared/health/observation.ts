@@ -5,8 +5,10 @@ import type { Shard } from "../contract/report.ts";
 import type { Stage } from "../contract/stages.ts";
 import type { Control } from "../control/control.ts";
 import type { Grant } from "../control/estimator.ts";
+import type { Guard } from "../guard/guard.ts";
 import type { KinesisShard } from "../kinesis/shards.ts";
 import { maxBy } from "../numbers.ts";
+import type { Lease } from "../sharing/lease.ts";
 import type { Member } from "../sink/member.ts";
 import type { Activity } from "../worker/activity.ts";
 import type { ShardSet } from "../worker/name-clash.ts";
@@ -25,6 +27,7 @@ export interface ObservedWorker extends Activity, FoldedWorker {
   control?: Control;
   granted?: Grant;
   sink?: Member;
+  leases?: Lease[];
   detail: { shards: Shard[]; stages?: Stage[] };
   releases?: readonly Release[];
   continuous?: true;
@@ -73,6 +76,8 @@ export interface Observation {
   memory?: Memory;
   /** All that format 1 kept of a group whose workers' items had expired. */
   lastSeen?: LastSeen;
+  /** Those of its budget. */
+  guards?: Guard[];
   /** For a Kinesis stream. Each field is missing while Kinesis does not answer. */
   kinesis?: { shards?: ReadonlyMap<string, KinesisShard>; retentionMs?: number };
 }

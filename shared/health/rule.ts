@@ -1,6 +1,7 @@
 // What a rule is, and the helpers that rules share. Each rule has a row in contract/findings.ts.
 import type { Condition } from "../contract/findings.ts";
 import type { Finding } from "../contract/status.ts";
+import { roundFigure } from "../format.ts";
 import type { Point } from "./points.ts";
 import { lastingSince, traceBack } from "./trends.ts";
 import type { Scope, View } from "./view.ts";
@@ -14,6 +15,15 @@ export interface Detection extends Pick<Finding, "summary" | "since" | "remedy">
 
 /** `consulted` has those of the conditions under `consults`, in the finding's row, that hold now. */
 export type Rule = (view: View, consulted: ReadonlySet<Condition>) => Detection | undefined;
+
+/** Rounds the numbers, and drops those that are unknown or infinite. */
+export const tidyEvidence = (evidence: Detection["evidence"]): Finding["evidence"] =>
+  Object.fromEntries(
+    Object.entries(evidence).flatMap(([name, value]): [string, number | string][] => {
+      if (typeof value === "string") return [[name, value]];
+      return value !== undefined && Number.isFinite(value) ? [[name, roundFigure(value)]] : [];
+    }),
+  );
 
 /** Tries the items in turn, and returns the first detection. */
 export function detectFirst<T>(items: readonly T[], detect: (item: T) => Detection | undefined): Detection | undefined {

@@ -22,7 +22,8 @@ export async function judgeGroup(service: Service, ref: GroupRef) {
     const observation = await observe(service, ref);
     const view = buildView(observation);
     const verdict = reachVerdict(view);
-    return { observation, view, verdict, summary: summarizeGroup(ref, verdict, view.present.length) };
+    const summary: GroupSummary = { ...summarizeGroup(ref, verdict, view.present.length), budget: view.policy.budget };
+    return { observation, view, verdict, summary };
   } catch (error) {
     service.log({ level: "error", message: "A group cannot be judged", ...ref, cause: String(error) });
     return undefined;

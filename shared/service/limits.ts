@@ -9,6 +9,7 @@ import { formatLimiter } from "../control/limiter.ts";
 import { shardPacing, shardRate } from "../kinesis/quotas.ts";
 import { minBy } from "../numbers.ts";
 import { findLease } from "../sharing/lease.ts";
+import { SECOND_MS } from "../time.ts";
 import { countProcesses } from "../worker/name-clash.ts";
 import type { Worker } from "../worker/state.ts";
 import { groupPools } from "./leases/pools.ts";
@@ -53,6 +54,12 @@ export function issueLimits(
       .filter((pool) => !pool.isPerShard)
       .map(({ rates: [rate = 0], limiter }) => ({ rate: rate / processes, limiter })),
     { rate: policy.maxRatePerGroup ?? Infinity, limiter: "maxRatePerGroup" },
+    // Only a batch can show that the gauge bears more, so a guard leaves each worker one record.
+    ...leases.flatMap(({ guard }) =>
+      guard && !guard.isWaived
+        ? { rate: Math.max(guard.rate / processes, SECOND_MS / intervalMs), limiter: { guard: guard.name } }
+        : [],
+    ),
   ];
   // Quotas are per shard, so they cannot bind a worker that names none.
   const shardCap =

@@ -3,12 +3,15 @@ import { invalidField, parse } from "../contract/problem.ts";
 import type { GroupRef } from "../contract/values.ts";
 import { layered, traceOrigins } from "../control/policy.ts";
 import { activeWindows } from "../control/windows.ts";
+import { applyMergePatch } from "../merge-patch.ts";
 import { changeSettings, readGroup } from "../store/groups.ts";
-import { writePolicyChanges } from "../store/timeline.ts";
+import { policyChangesPartition } from "../store/layout.ts";
+import { writeChanges } from "../store/timeline.ts";
 import { nudgeWorkers } from "../store/workers.ts";
 import { compareValues, settingValues } from "../timeline/policy-changes.ts";
+import { findBudget } from "./budgets/load.ts";
+import { notePriority } from "./budgets/settings.ts";
 import { freeDroppedShares } from "./leases/leave.ts";
-import { budgetRate } from "./leases/pools.ts";
 import { basePolicy, deployedSettings, type Service } from "./service.ts";
 
 function describePolicy(service: Service, ref: GroupRef, overrides: Settings): PolicyView {
@@ -23,7 +26,7 @@ async function validateSettings(service: Service, ref: GroupRef, settings: Setti
   if (estimator !== undefined && !service.estimators.has(estimator)) {
     throw invalidField("estimator", `must be one of ${[...service.estimators.keys()].join(", ")}`);
   }
-  if (budget !== undefined && (await budgetRate(service, budget)) === undefined) {
+  if (budget !== undefined && !(await findBudget(service, budget))) {
     throw invalidField("budget", `there is no budget "${budget}": create it with PUT /v1/budgets/${budget}`);
   }
   return settings;
@@ -35,7 +38,7 @@ export const getPolicy = async (service: Service, ref: GroupRef): Promise<Policy
 /** The change has been made by now, so a failure to put it on the timeline must not fail the request. */
 async function noteChanges({ table, now, log }: Service, ref: GroupRef, before: Settings, after: Settings) {
   const changes = compareValues(settingValues(before), settingValues(after), { at: now(), source: "api" });
-  await writePolicyChanges(table, ref, changes).catch((error) =>
+  await writeChanges(table, policyChangesPartition(ref), changes).catch((error) =>
     log({ level: "warn", message: "A policy change is not on the timeline", ...ref, changes, cause: String(error) }),
   );
 }
@@ -47,7 +50,11 @@ async function storeSettings(service: Service, ref: GroupRef, change: (stored: S
     before = stored;
     return change(stored);
   });
-  await Promise.all([noteChanges(service, ref, before, after), nudgeWorkers(service.table, ref)]);
+  await Promise.all([
+    noteChanges(service, ref, before, after),
+    notePriority(service, ref, basePolicy(service, ref, before), basePolicy(service, ref, after)),
+    nudgeWorkers(service.table, ref),
+  ]);
   await freeDroppedShares(service, ref);
   return after;
 }
@@ -60,23 +67,8 @@ async function changePolicy(service: Service, ref: GroupRef, change: (stored: Se
 export const replacePolicy = (service: Service, ref: GroupRef, settings: Settings): Promise<PolicyView> =>
   changePolicy(service, ref, () => settings);
 
-const isObject = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-/** JSON Merge Patch (RFC 7396), to the two levels that a policy has. The schema refuses anything deeper. */
-function applyMergePatch(target: unknown, patch: unknown, levels = 2): unknown {
-  if (levels === 0 || !isObject(patch)) return patch;
-  const fields = new Map(Object.entries(isObject(target) ? target : {}));
-  for (const [field, value] of Object.entries(patch)) {
-    // A misspelt field is kept even if its value is null, so that the schema refuses it.
-    if (value === null && (levels === 1 || Object.hasOwn(settingsSchema.shape, field))) fields.delete(field);
-    else fields.set(field, applyMergePatch(fields.get(field), value, levels - 1));
-  }
-  return Object.fromEntries(fields);
-}
-
 export const patchPolicy = (service: Service, ref: GroupRef, patch: unknown): Promise<PolicyView> =>
-  changePolicy(service, ref, (stored) => parse(settingsSchema, applyMergePatch(stored, patch)));
+  changePolicy(service, ref, (stored) => parse(settingsSchema, applyMergePatch(stored, patch, settingsSchema, 2)));
 
 /** Goes back to the deployment's settings. It creates no group. */
 export async function resetPolicy(service: Service, ref: GroupRef): Promise<void> {

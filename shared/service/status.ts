@@ -5,6 +5,7 @@ import type { Observation } from "../health/observation.ts";
 import { buildStatus } from "../health/status.ts";
 import { type GroupState, readGroupState } from "../store/group-state.ts";
 import { policyForWorkers } from "../worker/state.ts";
+import { loadBudget } from "./budgets/load.ts";
 import { basePolicy, isKinesis, type Service } from "./service.ts";
 
 async function askKinesis(service: Service, { stream }: GroupRef): Promise<Observation["kinesis"]> {
@@ -18,10 +19,12 @@ export async function observe(service: Service, ref: GroupRef): Promise<Observat
   const now = service.now();
   const state = await readGroupState(service.table, ref, 0);
   const hasReported = state.firstReportAt !== undefined;
+  const policy = policyForWorkers(policyAt(basePolicy(service, ref, state.settings), now), state.workers);
   return {
     ...state,
     now,
-    policy: policyForWorkers(policyAt(basePolicy(service, ref, state.settings), now), state.workers),
+    policy,
+    guards: hasReported && policy.budget !== undefined ? (await loadBudget(service, policy.budget))?.guards : undefined,
     kinesis: hasReported && isKinesis(service, ref) ? await askKinesis(service, ref) : undefined,
   };
 }

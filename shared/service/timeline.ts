@@ -1,34 +1,35 @@
 // `GET /timeline`, and the watcher's part in keeping it. A reader does what the next run of the watcher would do, but
 // stores nothing, so the latest minutes and an open incident show whether or not the watcher has run.
 import { isDeepStrictEqual } from "node:util";
-import { invalidField } from "../contract/problem.ts";
 import type { TimelineQuery } from "../contract/queries.ts";
-import type { Timeline, TimelinePoint } from "../contract/timeline.ts";
+import type { PolicyChange, Timeline, TimelinePoint } from "../contract/timeline.ts";
 import type { GroupRef } from "../contract/values.ts";
 import { activeWindows } from "../control/windows.ts";
 import { groupSeries, reachVerdict } from "../health/status.ts";
 import { buildView } from "../health/view.ts";
+import { policyChangesPartition } from "../store/layout.ts";
 import {
   findRecorder,
+  MAX_CHANGES,
+  readChanges,
   readIncidents,
   readPeriods,
-  readPolicyChanges,
   type TimelineRef,
   type TimeRange,
   writeRecording,
 } from "../store/timeline.ts";
-import { DAY_MS } from "../time.ts";
 import { describeIncident, LEAD_UP_MS } from "../timeline/incidents.ts";
 import { chooseStep, coarsen, type Period, periodStart, withoutRepeats } from "../timeline/points.ts";
 import { settingValues, windowValues, withoutRepeatedChanges } from "../timeline/policy-changes.ts";
+import { resolveRange } from "../timeline/range.ts";
 import { COARSE, FINE, newRecorder, type Recorder, record, unstoredMinutes } from "../timeline/recorder.ts";
+import { readBudgetChanges } from "./budgets/timeline.ts";
 import type { JudgedGroup } from "./groups.ts";
 import { deployedSettings, type Service } from "./service.ts";
 import { observe } from "./status.ts";
 
-/** These keep an answer far within the 6 MB that Lambda allows. */
+/** This keeps an answer far within the 6 MB that Lambda allows. */
 const MAX_INCIDENTS = 300;
-const MAX_CHANGES = 1000;
 
 /** Works out what a run of the watcher would store now. */
 function takeStep(service: Service, group: GroupRef, { observation, view, verdict }: Omit<JudgedGroup, "summary">) {
@@ -82,10 +83,17 @@ async function readSeries(
   }));
 }
 
-function resolveRange(query: TimelineQuery, now: number): TimeRange {
-  const { to = Math.max(now, query.from ?? 0), from = to - DAY_MS } = query;
-  if (from > to) throw invalidField("from", "must not be later than to");
-  return { from: Math.max(from, Math.min(to, now - COARSE.keptMs)), to };
+/** The changes to each budget that the group has been on, from the time that it was on it. */
+async function readSharedChanges(service: Service, current: string | undefined, own: PolicyChange[], range: TimeRange) {
+  const moves = own.filter(({ field }) => field === "budget");
+  const budgetAt = (at: number) => {
+    const nextMove = moves.find((move) => move.at > at);
+    return nextMove ? nextMove.from : current;
+  };
+  const names = new Set([current, ...moves.map(({ from }) => from)].filter((name) => typeof name === "string"));
+  const read = async (name: string) =>
+    (await readBudgetChanges(service, name, range)).filter(({ at }) => budgetAt(at) === name);
+  return (await Promise.all([...names].map(read))).flat();
 }
 
 export async function getTimeline(service: Service, group: GroupRef, query: TimelineQuery): Promise<Timeline> {
@@ -110,8 +118,11 @@ export async function getTimeline(service: Service, group: GroupRef, query: Time
     from: Math.min(from, (incidents[0]?.start ?? Infinity) - LEAD_UP_MS),
     to: Math.max(to, ...incidents.slice(-1).map(({ end = now }) => end)),
   };
-  const stored = await readPolicyChanges(table, group, { ...around, limit: MAX_CHANGES }, now);
-  const changes = withoutRepeatedChanges([...stored, ...step.added.changes]);
+  const stored = await readChanges(table, policyChangesPartition(group), { ...around, limit: MAX_CHANGES }, now);
+  const own = withoutRepeatedChanges([...stored, ...step.added.changes]);
+  const changes = [...own, ...(await readSharedChanges(service, view.policy.budget, own, around))].sort(
+    (a, b) => a.at - b.at,
+  );
   return {
     from,
     to,

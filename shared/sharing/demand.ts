@@ -21,12 +21,25 @@ export function updateUsage(usage: number | undefined, { records, batchIntervalM
   return Number((usage === undefined ? rate : usage + USAGE_GAIN * (rate - usage)).toPrecision(4));
 }
 
-/** `maxRecords` is what the worker was last granted, and `unsharedRate` what it would get if it shared nothing. */
-export function estimateDemand(report: Report, maxRecords: number, usage: number, unsharedRate: number): Demand {
+interface Reader {
+  /** What it was last granted. */
+  maxRecords: number;
+  usage: number;
+  /** It has read beyond its limit, as a pacer does with a large piece of work, and is waiting to make up for that. */
+  isInDebt: boolean;
+  /** What it would get if it shared nothing. */
+  unsharedRate: number;
+}
+
+export function estimateDemand(report: Report, { maxRecords, usage, isInDebt, unsharedRate }: Reader) {
   const isBehind = hasBacklog(lagOf(report.shards), maxRecords, report.batchIntervalMs);
-  const wantsMore = isBehind ?? report.records >= maxRecords;
+  const wantsMore = isBehind ?? (isInDebt || report.records >= maxRecords);
   const oneRecord = 1000 / report.batchIntervalMs;
   // A worker that reports no lag can show that it has had enough only by leaving a record of its grant unused.
   const needed = Math.max(oneRecord, usage * USAGE_MARGIN + (isBehind === undefined ? oneRecord : 0));
-  return { want: wantsMore ? unsharedRate : Math.min(unsharedRate, needed), ceiling: GROWTH * unsharedRate };
+  const demand: Demand = {
+    want: wantsMore ? unsharedRate : Math.min(unsharedRate, needed),
+    ceiling: GROWTH * unsharedRate,
+  };
+  return { demand, wantsMore, reportsLag: isBehind !== undefined };
 }

@@ -1,12 +1,12 @@
-// How much of a pool a worker should get, and how much is free: max-min fair between groups, then between workers.
-import { waterFill } from "../control/water-fill.ts";
+// How much of a pool a worker should get, and how much is free: between groups first, and then between workers.
 import { groupBy } from "../lists.ts";
 import { maxBy, minBy, sumBy } from "../numbers.ts";
 import type { Demand } from "./demand.ts";
 import { heldRate, type LedgerEntry, type Reservation } from "./ledger.ts";
+import { divideByPriority, divideFairly, totalDemand } from "./priorities.ts";
 
 /** The worker that asks for a share, named as the ledger names it. */
-export interface Applicant extends Pick<LedgerEntry, "holder" | "group"> {
+export interface Applicant extends Pick<LedgerEntry, "holder" | "group" | "priority" | "reads"> {
   /** One for each of the pool's capacities. */
   demands: Demand[];
   shards?: string[];
@@ -19,18 +19,10 @@ export interface Allotment {
   free: number;
 }
 
-/** Max-min fair by want. What is then left over is shared in the same way, up to each ceiling. */
-export function divideFairly(capacity: number, demands: Demand[]): number[] {
-  const isScarce = sumBy(demands, ({ want }) => want) >= capacity;
-  const vessels = demands.map(({ want, ceiling }) =>
-    isScarce ? { weight: 1, floor: 0, cap: want } : { weight: 1, floor: want, cap: ceiling },
-  );
-  return waterFill(capacity, vessels);
-}
-
 /** Someone else's reservations on one resource: a shard, or the whole of a pool that has no shards. */
 interface Rival {
   group: string;
+  priority: number;
   /** Newest first. */
   reservations: Reservation[];
   /** False if its newest reservation is on other shards. It then still holds some of this one, but wants none. */
@@ -56,18 +48,14 @@ function rivalsByResource({ holder, group, shards }: Applicant, entries: readonl
       .flatMap((reservation) => (reservation.shards ?? WHOLE_POOL).map((resource) => ({ resource, reservation })));
     for (const [resource, pairs] of groupBy(held, (pair) => pair.resource)) {
       const reservations = pairs.map((pair) => pair.reservation);
-      rivals.get(resource)?.push({ group: other[0]?.group ?? "", reservations, isAsking: newest.has(reservations[0]) });
+      const { group = "", priority = 0 } = other[0] ?? {};
+      rivals.get(resource)?.push({ group, priority, reservations, isAsking: newest.has(reservations[0]) });
     }
   }
   return [...rivals.values()];
 }
 
-export const totalDemand = (demands: Demand[]): Demand => ({
-  want: sumBy(demands, ({ want }) => want),
-  ceiling: sumBy(demands, ({ ceiling }) => ceiling),
-});
-
-function fairShare(capacity: number, group: string, demand: Demand, rivals: Rival[], unit: number): number {
+function fairShare(capacity: number, { group, priority }: Applicant, demand: Demand, rivals: Rival[], unit: number) {
   const demands = (members: Rival[] = []) =>
     members.flatMap(({ reservations }) => reservations[0]?.holdings[unit] ?? []);
   const groups = groupBy(
@@ -76,7 +64,11 @@ function fairShare(capacity: number, group: string, demand: Demand, rivals: Riva
   );
   const ownGroup = [demand, ...demands(groups.get(group))];
   groups.delete(group);
-  const [groupShare = 0] = divideFairly(capacity, [ownGroup, ...[...groups.values()].map(demands)].map(totalDemand));
+  const others = [...groups.values()].map((members) => ({
+    ...totalDemand(demands(members)),
+    priority: maxBy(members, (member) => member.priority),
+  }));
+  const [groupShare = 0] = divideByPriority(capacity, [{ ...totalDemand(ownGroup), priority }, ...others]);
   return divideFairly(groupShare, ownGroup)[0] ?? 0;
 }
 
@@ -87,7 +79,7 @@ export function allot(capacities: readonly number[], applicant: Applicant, entri
     const capacity = capacities[unit] ?? 0;
     const mostHeld = maxBy(resources, (rivals) => sumBy(rivals, ({ reservations }) => heldRate(reservations, unit)));
     return {
-      fair: minBy(resources, (rivals) => fairShare(capacity, applicant.group, demand, rivals, unit)),
+      fair: minBy(resources, (rivals) => fairShare(capacity, applicant, demand, rivals, unit)),
       free: Math.max(0, capacity - mostHeld),
     };
   });

@@ -1,23 +1,14 @@
 // A worker's lease on a pool, and when it is renewed.
 //
 // Limits are issued from a lease until `renewAt`, and are valid until `until`. The reservation behind the lease stays
-// in the ledger until then, whether or not the worker heard the answer, so a fault can only grant too little. A share
-// changes hands within RENEW_MS + MIN_VALIDITY_MS + RETRY_MS and the clock margin, each rounded up to a report.
+// in the ledger until then, whether or not the worker heard the answer, so a fault can only grant too little.
 import type { Limiter } from "../control/limiter.ts";
 import { digest } from "../digest.ts";
-import { clamp } from "../numbers.ts";
 import type { Demand } from "./demand.ts";
 
+/** The usual time between two renewals. */
 export const RENEW_MS = 7500;
-/** On a stream: for a worker that wants little of its shards. It is just short of the longest that reports are held. */
-const QUIET_RENEW_MS = 24_500;
-/** On a stream: a renewal is put off for this many intervals, within this time. */
-const STREAM_RENEW_INTERVALS = 4;
-const LONGEST_RENEW_MS = 90_000;
-/** How soon a worker renews while it waits for others' reservations to expire. */
-export const RETRY_MS = 2500;
-const MIN_VALIDITY_MS = 6000;
-const VALID_INTERVALS = 3;
+
 /** A lease that was enough is renewed at once if the worker comes to want this multiple of it. */
 const OUTGROWN = 1.2;
 
@@ -37,8 +28,24 @@ export interface LeaseRequest {
   /** One for each of the pool's capacities. */
   demands: Demand[];
   shards?: string[];
-  /** The worker has reported that it has no backlog. */
-  isCaughtUp?: boolean;
+  priority: number;
+  /** For its entry in the ledger. */
+  reads: number;
+  /** The worker has no backlog. */
+  isCaughtUp: boolean;
+  /** If not, it may only seem caught up because it is waiting for its limit. */
+  reportsLag: boolean;
+  /** It can hold its reports, so a longer lease saves it requests. */
+  canHold: boolean;
+  /** What it may read under a guard that has no rate yet. */
+  startRate: number;
+}
+
+export interface GuardShare {
+  name: string;
+  rate: number;
+  /** The gauges have room and the worker keeps up, so it is not held to this rate. To pass it only ends the lease. */
+  isWaived?: true;
 }
 
 export interface Lease {
@@ -50,6 +57,10 @@ export interface Lease {
   rates: number[];
   /** Whether it gave the worker all that it wanted at the time. */
   sufficed: boolean;
+  /** On a budget that has guards: its share of the tightest. */
+  guard?: GuardShare;
+  /** Records a second that groups of a higher priority read. */
+  readsAhead?: number;
   /** The worker's place among the pool's holders. With less than a record a batch each, they take turns in this order. */
   rank?: number;
   renewAt: number;
@@ -61,19 +72,6 @@ export const findLease = (leases: readonly Lease[], { id }: Pool): Lease | undef
 
 export const leaseTerms = ({ pool: { capacities = [] }, shards }: LeaseRequest): string =>
   shards ? digest(`${capacities}\n${shards.toSorted().join("\n")}`) : String(capacities);
-
-/**
- * Every worker on a listed stream holds a lease, asked for or not, so those are renewed less often. One that is caught up
- * and takes at most half of a shard leaves enough of it free for a group that joins meanwhile.
- */
-export function renewalPeriodMs({ pool, demands, isCaughtUp }: LeaseRequest, intervalMs: number): number {
-  if (!pool.isPerShard) return RENEW_MS;
-  const isQuiet = isCaughtUp && demands.every(({ ceiling }, unit) => ceiling <= (pool.capacities?.[unit] ?? 0) / 2);
-  return clamp(STREAM_RENEW_INTERVALS * intervalMs, isQuiet ? QUIET_RENEW_MS : RENEW_MS, LONGEST_RENEW_MS);
-}
-
-export const leaseLengthMs = (request: LeaseRequest, intervalMs: number): number =>
-  Math.ceil(renewalPeriodMs(request, intervalMs) + Math.max(MIN_VALIDITY_MS, VALID_INTERVALS * intervalMs));
 
 /** What the worker may go on reading whoever else reserves it, because it has held it without a gap. */
 export function keptRates(lease: Lease | undefined, request: LeaseRequest, now: number): number[] {
@@ -88,7 +86,7 @@ export function isRenewalDue(
   { now, intervalMs, early }: { now: number; intervalMs: number; early: boolean },
 ): boolean {
   if (!lease || lease.terms !== leaseTerms(request)) return true;
-  const isOutgrown =
-    lease.sufficed && request.demands.some(({ want }, unit) => want > OUTGROWN * (lease.rates[unit] ?? 0));
+  const share = (unit: number) => Math.min(lease.rates[unit] ?? 0, lease.guard?.rate ?? Infinity);
+  const isOutgrown = lease.sufficed && request.demands.some(({ want }, unit) => want > OUTGROWN * share(unit));
   return isOutgrown || now >= lease.renewAt - (early ? RENEW_MS / 2 : 0) || lease.until - now < 2 * intervalMs;
 }

@@ -1,5 +1,6 @@
 // Who holds what of a pool. Group caps, named budgets and Kinesis quotas are all pools, each with one ledger.
-import { maxBy } from "../numbers.ts";
+import { groupBy } from "../lists.ts";
+import { maxBy, sumBy } from "../numbers.ts";
 import type { Demand } from "./demand.ts";
 
 /** How far the clocks of API instances may disagree. */
@@ -23,6 +24,9 @@ export interface LedgerEntry {
   /** A hash of the worker's name. */
   holder: string;
   group: string;
+  priority: number;
+  /** Records a second that it was reading when it last renewed. One that a guard held back counts its whole limit. */
+  reads: number;
   /** Newest first. An older one stays until it expires or the newest covers it. */
   reservations: Reservation[];
 }
@@ -42,6 +46,10 @@ export const heldRate = (reservations: readonly Reservation[], unit = 0): number
     0,
     maxBy(reservations, ({ holdings }) => holdings[unit]?.rate ?? 0),
   );
+
+/** Records a second that the workers read. While a ledger spreads, one may have two entries. */
+export const totalReads = (entries: readonly LedgerEntry[]): number =>
+  sumBy([...groupBy(entries, ({ holder }) => holder).values()], (own) => maxBy(own, ({ reads }) => reads));
 
 /** How many other workers come before `holder`, in an order that every worker agrees on. */
 export const holderRank = (entries: readonly LedgerEntry[], holder: string): number =>

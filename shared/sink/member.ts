@@ -4,6 +4,7 @@ import { hasBacklog, lagOf } from "../contract/lag.ts";
 import type { Policy } from "../contract/policy.ts";
 import { isHeartbeat, type Report } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
+import { isGuard } from "../control/limiter.ts";
 import { roundFigure } from "../format.ts";
 import { clamp } from "../numbers.ts";
 import { SINK } from "./constants.ts";
@@ -14,7 +15,8 @@ export interface Seat {
   round: number;
   /** Its share of the cap. Missing while the search listens. */
   share?: number;
-  /** For what share of an interval its batch may be in flight whatever its share, and at most. */
+  weight?: number;
+  /** For what share of an interval its batch may be in flight whatever its share, and at most, at a weight of 1. */
   leastBusy: number;
   mostBusy?: number;
   /** That share as it was in the round that is kept. */
@@ -100,7 +102,8 @@ export function observeReport(member: Member, report: Report, granted: Grant): M
   const lagsBy = (factor: number) =>
     hasBacklog(lag, factor * granted.maxRecords, factor * batchIntervalMs) ??
     Math.max(records, isHeartbeat(report) ? member.records / 2 : 0) >= granted.maxRecords;
-  const isBehind = lagsBy(1);
+  // A backlog that a guard has made says nothing of the sink.
+  const isBehind = lagsBy(1) && !isGuard(granted.limitedBy);
   // Such a heartbeat comes in the middle of a long batch, or between retries. It does not show an idle worker.
   if (isHeartbeat(report) && granted.maxRecords > 0 && (isBehind || member.isFailing)) return member;
   const cuts = followCuts(member, report);
@@ -136,8 +139,8 @@ export const isSearchDue = (member: Member, now: number): boolean =>
   now >= member.askAt && (member.seat?.tally !== undefined || wantsSearch(member));
 
 /** The records a second that the worker may read in this seat. See the formula in search.ts. */
-export function seatRate({ share, leastBusy, mostBusy }: Seat, speed: number): number | undefined {
+export function seatRate({ share, weight = 1, leastBusy, mostBusy }: Seat, speed: number): number | undefined {
   if (share === undefined) return undefined;
-  const braked = mostBusy ? clamp(mostBusy * speed, SINK.brake.deepest * share, share) : share;
-  return Math.max(braked, leastBusy * speed);
+  const braked = mostBusy ? clamp(Math.max(1, weight) * mostBusy * speed, SINK.brake.deepest * share, share) : share;
+  return Math.max(braked, weight * leastBusy * speed);
 }

@@ -2,7 +2,7 @@
 import { roundFigure } from "../format.ts";
 import { groupBy } from "../lists.ts";
 import { quantile } from "../numbers.ts";
-import { divideFairly, totalDemand } from "../sharing/fair-shares.ts";
+import { divideByPriority, divideFairly, totalDemand } from "../sharing/priorities.ts";
 import { SINK } from "./constants.ts";
 import type { Member, Seat } from "./member.ts";
 import { advance, batchesNeeded, type Capped, capOf, isCapped, type Search } from "./search.ts";
@@ -20,8 +20,11 @@ export interface Round {
   pause: number;
   /** Records a second for the whole fleet, or 0 if there is no cap. */
   cap: number;
-  /** In the order of the workers' slots. Each is named by the start of its `holder`. */
-  shares: [name: string, rate: number][];
+  /**
+   * In the order of the workers' slots. Each is named by the start of its `holder`. Its weight is the factor by which
+   * priorities have changed its rate.
+   */
+  shares: [name: string, rate: number, weight: number][];
   /** The names of those that have the second turn. Empty unless the workers take turns. */
   secondTurn: string[];
 }
@@ -47,21 +50,22 @@ const settlingBatches = (search: Search): number =>
   SINK.settling[search.phase === "drain" && search.kept.isCrowded ? "crowded" : "usually"];
 
 /**
- * Max-min fair between groups, and then between workers. One that is behind would take any amount. One that is not
- * leaves the rest to others, but may take an even share in a burst.
+ * Between groups first, and then between workers. One that is behind would take any amount. One that is not leaves the
+ * rest to others, but may take an even share in a burst.
  */
 function divideCap(cap: number, peers: Peer[], round: number): Round["shares"] {
   const demand = (peer: Peer) => ({ want: (!peer.member.isBehind && sentRate(peer, round)) || cap, ceiling: cap });
   const groups = [...groupBy(peers, ({ group }) => group).values()];
-  const groupShares = divideFairly(
-    cap,
-    groups.map((own) => totalDemand(own.map(demand))),
-  );
+  const demands = groups.map((own) => ({ ...totalDemand(own.map(demand)), priority: own[0]?.priority ?? 0 }));
+  const [groupShares, evenShares] = [divideByPriority(cap, demands), divideFairly(cap, demands)];
   const shares = groups.flatMap((own, index) => {
-    const rates = divideFairly(groupShares[index] ?? 0, own.map(demand));
-    return own.map(({ holder, member }, at): [string, number] => {
+    const [groupShare = 0, evenShare = 0] = [groupShares[index], evenShares[index]];
+    const rates = divideFairly(groupShare, own.map(demand));
+    return own.map(({ holder, member }, at): Round["shares"][number] => {
       const rate = rates[at] ?? 0;
-      return [shortName(holder), roundFigure(member.isBehind ? rate : Math.max(SINK.alike * rate, cap / peers.length))];
+      const weight = groupShare / evenShare;
+      const burst = Math.max(SINK.alike * rate, (Math.min(1, weight) * cap) / peers.length);
+      return [shortName(holder), roundFigure(member.isBehind ? rate : burst), roundFigure(weight)];
     });
   });
   return cap > 0 ? shares.sort(([a], [b]) => (a < b ? -1 : 1)) : [];
@@ -145,11 +149,11 @@ export function joinRound(
   if (!isCapped(search)) return { ...member, askAt, seat };
   const rank = shares.filter(([name]) => name < shortName(holder)).length;
   // A worker that has joined since the round was looked at starts with the mean share.
-  const [, share = round.cap / shares.length] = shares.find(([name]) => name === shortName(holder)) ?? [];
+  const [, share = round.cap / shares.length, weight = 1] = shares.find(([name]) => name === shortName(holder)) ?? [];
   const slot = shares.length > 1 ? roundFigure((rank + 1 / 2) / shares.length) : undefined;
   return {
     ...member,
     askAt,
-    seat: { ...seat, share, slot, learnedRate: search.learnedRate && roundFigure(search.learnedRate) },
+    seat: { ...seat, share, weight, slot, learnedRate: search.learnedRate && roundFigure(search.learnedRate) },
   };
 }

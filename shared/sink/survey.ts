@@ -9,6 +9,7 @@ export interface Peer {
   /** A hash of its name. */
   holder: string;
   group: string;
+  priority: number;
   intervalMs: number;
   /** How long its batches take, or its interval if that is longer. */
   batchMs: number;

@@ -53,6 +53,9 @@ export const timelinePartition = (
 export const policyChangesPartition = (ref: GroupRef): string => `changes#${groupName(ref)}`;
 
 export const budgetKey = (name: string): Key => ({ pk: `budget#${name}`, sk: "budget" });
+export const budgetStateKey = (name: string): Key => ({ pk: budgetKey(name).pk, sk: "state" });
+export const budgetTimelinePartition = (name: string): string => `budget-timeline#${name}`;
+export const budgetChangesPartition = (name: string): string => `budget-changes#${name}`;
 /** The partition of the budget or else of the group, so that what is learned of a sink is deleted along with that. */
 export const sinkPartition = (ref: GroupRef, budget: string | undefined): string =>
   budget === undefined ? groupPartition(ref) : budgetKey(budget).pk;

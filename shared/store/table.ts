@@ -18,7 +18,8 @@ import { ConfiguredRetryStrategy } from "@smithy/core/retry";
 import { type Clock, type Draw, sleep, systemClock } from "../clock.ts";
 import { Problem } from "../contract/problem.ts";
 import { randomId } from "../digest.ts";
-import { type Item, itemKey, keyAttributes } from "./item.ts";
+import type { StoredType } from "./formats/format.ts";
+import { decodeItem, type Item, itemKey, keyAttributes, newItem } from "./item.ts";
 import type { Key } from "./layout.ts";
 
 const MAX_WRITES_PER_CALL = 25;
@@ -148,6 +149,16 @@ export class Table {
       if (!isFailedCondition(error)) rethrow(error);
       return error.$metadata.attempts === 1 ? "conflict" : "unsure";
     }
+  }
+
+  /** Replaces an item's value with `change(value)`, and returns that. Changes that race are applied one after the other. */
+  change<Value>(key: Key, type: StoredType<Value>, change: (stored?: Value) => Value, expiresAt?: number) {
+    return this.retryConflicts(async () => {
+      const item = await this.get(key);
+      const value = change(decodeItem(type, item, 0));
+      const outcome = await this.replace(newItem(key, type.encode(value), expiresAt), this.newId(), item?.tag?.S);
+      return outcome === "written" ? value : undefined;
+    });
   }
 
   /** The item after the update, or undefined if the condition failed. */

@@ -39,7 +39,7 @@ export function findRecorder(ref: TimelineRef, { items }: Pick<GroupState, "item
   return { recorder, judgedAt, tag };
 }
 
-const timeKey = (at: number): string => String(Math.max(0, Math.floor(at))).padStart(15, "0");
+export const timeKey = (at: number): string => String(Math.max(0, Math.floor(at))).padStart(15, "0");
 
 /**
  * An item outlives its level of detail by this much, so that no gap opens where one level takes over from the other.
@@ -61,9 +61,9 @@ function incidentItems(ref: TimelineRef, incident: RecordedIncident | undefined)
 }
 
 /** The changes must all be of one time. */
-function changeItems(table: Table, ref: GroupRef, changes: PolicyChange[]): Item[] {
+function changeItems(table: Table, pk: string, changes: PolicyChange[]): Item[] {
   return changes.slice(-1).map(({ at }) => {
-    const key = { pk: policyChangesPartition(ref), sk: `${timeKey(at)}#${table.newId()}` };
+    const key = { pk, sk: `${timeKey(at)}#${table.newId()}` };
     return newItem(key, storedChanges.encode(changes), at + COARSE.keptMs + OVERLAP_MS);
   });
 }
@@ -79,14 +79,15 @@ export async function writeRecording(
     ...chunkItems(timelinePartition(ref, "fine"), added.fine, FINE.keptMs),
     ...chunkItems(timelinePartition(ref, "coarse"), added.coarse, COARSE.keptMs),
     ...incidentItems(ref, added.incident),
-    ...changeItems(table, ref, added.changes),
+    ...changeItems(table, policyChangesPartition(ref), added.changes),
   ]);
   const data = storedRecorder.encode({ ...next, firstReportAt: ref.firstReportAt, judgedAt });
   await table.replace(newItem(recorderKey(ref), data), digest(data), previous.tag);
 }
 
-export const writePolicyChanges = (table: Table, ref: GroupRef, changes: PolicyChange[]): Promise<void> =>
-  table.putAll(changeItems(table, ref, changes));
+/** `pk` is the partition of a group's changes, or of a budget's. */
+export const writeChanges = (table: Table, pk: string, changes: PolicyChange[]): Promise<void> =>
+  table.putAll(changeItems(table, pk, changes));
 
 /** A policy can be set before any report, so its changes have no first report in their key, and must be deleted. */
 export async function deletePolicyChanges(table: Table, ref: GroupRef): Promise<void> {
@@ -144,15 +145,13 @@ export async function readIncidents(table: Table, ref: TimelineRef, range: TimeR
   return incidents.reverse();
 }
 
+/** This keeps an answer far within the 6 MB that Lambda allows. */
+export const MAX_CHANGES = 1000;
+
 /** The latest changes within the range, oldest first. It stops reading once it has `limit`. */
-export async function readPolicyChanges(
-  table: Table,
-  ref: GroupRef,
-  range: TimeRange & { limit: number },
-  now: number,
-) {
+export async function readChanges(table: Table, pk: string, range: TimeRange & { limit: number }, now: number) {
   const changes: PolicyChange[] = [];
-  for await (const some of readBackwards(table, policyChangesPartition(ref), storedChanges, range.to, now)) {
+  for await (const some of readBackwards(table, pk, storedChanges, range.to, now)) {
     if (some.some(({ at }) => at < range.from) || changes.unshift(...some) >= range.limit) break;
   }
   return changes;

@@ -10,6 +10,7 @@ import { storedWorker } from "./formats/worker.ts";
 import { decodeItem, type Item, itemKey, newItem } from "./item.ts";
 import {
   budgetKey,
+  budgetStateKey,
   groupKey,
   groupPartition,
   ledgerKey,
@@ -64,7 +65,10 @@ export const readWorker = async (table: Table, ref: WorkerRef, now: number): Pro
  * Fetches in one call all that a report may read: its group, its worker, and what renewing a lease on `pools` needs.
  */
 export function prefetchForReport(table: Table, ref: WorkerRef, pools: readonly Pool[]): Promise<Table> {
-  const poolKeys = pools.flatMap(({ id, budget }) => [ledgerKey(id, 0), ...(budget ? [budgetKey(budget)] : [])]);
+  const poolKeys = pools.flatMap(({ id, budget }) => [
+    ledgerKey(id, 0),
+    ...(budget ? [budgetKey(budget), budgetStateKey(budget)] : []),
+  ]);
   const budget = pools.find((pool) => pool.budget)?.budget;
   const round = roundKey(sinkPartition(ref, budget));
   return table.prefetch([groupKey(ref), workerKey(ref), minutesKey(ref), round, ...poolKeys]);

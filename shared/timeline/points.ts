@@ -43,7 +43,7 @@ function joinPeriods(periods: readonly Period[]): Period {
   };
 }
 
-const byStep = (periods: readonly Period[], stepMs: number): Period[][] => [
+const byStep = <Point extends { at: number }>(periods: readonly Point[], stepMs: number): Point[][] => [
   ...groupBy(periods, ({ at }) => periodStart(at, stepMs)).values(),
 ];
 
@@ -62,5 +62,5 @@ export const withoutRepeats = (periods: readonly Period[], stepMs: number): Peri
 const STEPS_MS = [1, 2, 5, 10, 20, 30, 60, 120, 180, 360, 720, 1440].map((minutes) => minutes * MINUTE_MS);
 
 /** The shortest step that leaves at most `count` periods, or else a day. */
-export const chooseStep = (periods: readonly Period[], count: number): number =>
+export const chooseStep = (periods: readonly { at: number }[], count: number): number =>
   STEPS_MS.find((stepMs) => byStep(periods, stepMs).length <= count) ?? Math.max(...STEPS_MS);

@@ -39,7 +39,7 @@ export interface Worker extends Activity {
   observes?: true;
   /** Its last report said that it runs only when records arrive. */
   eventDriven?: true;
-  /** For such a worker: when its rate will have covered the batches that it has reported. */
+  /** For such a worker, or one that has read beyond its limit: when its rate will have covered the batches that it has reported. */
   paidUntil?: number;
   /** Its last report was of a job that has no batches. */
   continuous?: true;

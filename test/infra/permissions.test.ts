@@ -1,6 +1,7 @@
 // The local stand-ins ignore IAM, so no other test would notice a call that a role may not make.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Metric } from "aws-cdk-lib/aws-cloudwatch";
 import { ContainerImage, FargateTaskDefinition } from "aws-cdk-lib/aws-ecs";
 import { Stream } from "aws-cdk-lib/aws-kinesis";
 import { expect, test } from "vitest";
@@ -29,7 +30,8 @@ test("each role may make exactly the calls that are in its code", () => {
   let stream;
   const { stack, headgate, propertiesOf } = deploy((stack) => {
     stream = new Stream(stack, "Orders");
-    return { groups: [{ stream, group: "billing" }] };
+    const guards = { cpu: { max: 70, metric: new Metric({ namespace: "AWS/RDS", metricName: "CPUUtilization" }) } };
+    return { groups: [{ stream, group: "billing" }], budgets: { database: { guards } } };
   });
   const task = new FargateTaskDefinition(stack, "Task");
   const runsOn = task.addContainer("Consumer", { image: ContainerImage.fromRegistry("example/billing") });

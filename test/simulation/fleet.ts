@@ -2,6 +2,7 @@
 import type { Status } from "../../shared/contract/status.ts";
 import { sum, sumBy } from "../../shared/numbers.ts";
 import { START } from "./clock.ts";
+import { startGauge } from "./gauge.ts";
 import type { Job, Runner } from "./job.ts";
 import { Shard } from "./shard.ts";
 import { type Simulation, type SimulationOptions, startSimulation } from "./simulation.ts";
@@ -17,6 +18,9 @@ export interface Sample {
   lag: number[];
   calls: number;
   failures: number;
+  /** The seconds for which the gauge has been over its maximum, and the records that it could have borne. */
+  overSeconds: number;
+  bearable: number;
 }
 
 export interface FleetOptions extends SimulationOptions {
@@ -104,6 +108,7 @@ export async function startFleet(world: World, seed: number, { runners = HEADGAT
     .map(({ group, worker }, index) => createHost(group, createShards(simulation, group, worker), index));
 
   const churnRandom = newRandom();
+  const gauge = startGauge(world, simulation, () => sink.storedRecords);
   function churn(): void {
     for (const { everyMs, downMs } of activeTroubles(world, "churn", nowMs())) {
       for (const host of hosts) if (churnRandom.chance(intervalMs / everyMs)) void host.restart(downMs);
@@ -114,6 +119,7 @@ export async function startFleet(world: World, seed: number, { runners = HEADGAT
     stored: hosts.map(({ shards }) => sumBy(shards, ({ committed }) => committed)),
     lag: hosts.map(({ shards }) => sumBy(shards, ({ lag }) => lag)),
     ...sink.tally,
+    ...gauge.tally,
   });
   const samples = [takeSample()];
   const sampleAt = (interval: number): Sample => samples.at(interval) ?? takeSample();
@@ -143,6 +149,9 @@ export async function startFleet(world: World, seed: number, { runners = HEADGAT
         byWorker,
         calls: (last.calls - first.calls) / seconds,
         failedShare: (last.failures - first.failures) / (last.calls - first.calls),
+        overShare: (last.overSeconds - first.overSeconds) / seconds,
+        /** What was stored, over what the gauge could have borne. */
+        usedShare: (seconds * sum(byWorker)) / (last.bearable - first.bearable),
         /** How long the average record waited, by Little's law. */
         waitMs: (1000 * meanLag) / sumBy(world.groups, ({ arrivals }) => arrivals),
       };

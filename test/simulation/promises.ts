@@ -9,6 +9,9 @@ import type { World } from "./world.ts";
 /** The least share of what a new fleet stores, and the least share of the sink's capacity that may be blamed on it. */
 export const BARS = { recovery: 0.8, blame: 0.7 };
 
+/** A status has three digits. */
+const ROUNDING = 1.005;
+
 /** In intervals. A fleet gets `given` to recover, and is then measured for `measured`. */
 const RECOVERY = { given: 60, measured: 80 };
 /** The status is read this often. A rate that it names may be as old as `GRACE`, since only a probe can outdate it. */
@@ -24,6 +27,8 @@ export interface Judgement {
   keptUp?: boolean;
   /** No false blame: the lowest rate that was said to be the sink's, over the sink's capacity. Missing if none was. */
   blame?: number;
+  /** A set rate holds: the most that the workers' limits came to, over the budget's rate. Missing if it has none. */
+  granted?: number;
   /**
    * How long the average record waited, in intervals, and what was stored in the second half: here and in plain loops.
    */
@@ -31,10 +36,11 @@ export interface Judgement {
   stored: [number, number];
 }
 
-export const brokenPromises = ({ recovery = 1, keptUp = true, blame = 1 }: Judgement): string[] => [
+export const brokenPromises = ({ recovery = 1, keptUp = true, blame = 1, granted = 1 }: Judgement): string[] => [
   ...(recovery < BARS.recovery ? ["no trap"] : []),
   ...(keptUp ? [] : ["no harm"]),
   ...(blame < BARS.blame ? ["no false blame"] : []),
+  ...(granted > ROUNDING ? ["a set rate holds"] : []),
 ];
 
 const arrivalRate = ({ groups }: World): number => sumBy(groups, ({ arrivals }) => arrivals);
@@ -43,17 +49,21 @@ const hasCaughtUp = (fleet: Fleet, from: number, until: number): boolean =>
   fleet.between(from, until).waitMs <= CAUGHT_UP * fleet.world.intervalMs;
 
 /** Runs the world to its end, and reads the status as it goes. */
-async function runForBlame(fleet: Fleet): Promise<number | undefined> {
+async function runAndWatch(fleet: Fleet): Promise<Pick<Judgement, "blame" | "granted">> {
   const { world } = fleet;
+  const [budget] = world.budgets ?? [];
   const shares: number[] = [];
+  let granted: number | undefined;
   for (let interval = STATUS_EVERY; interval <= TIMES.end; interval += STATUS_EVERY) {
     await fleet.runUntil(interval);
     const { findings } = await fleet.status();
     const named = findings.find(({ code }) => code === "sink-limit")?.evidence.sinkRate;
     const lately = Array.from({ length: GRACE + 1 }, (_, back) => Math.max(0, interval - back) * world.intervalMs);
     if (named !== undefined) shares.push(Number(named) / minBy(lately, (atMs) => sinkCapacity(world, atMs)));
+    const { leased = 0 } = budget?.rate ? await fleet.clock.finish(fleet.api.getBudget(budget.name)) : {};
+    if (budget?.rate) granted = Math.max(granted ?? 0, leased / budget.rate);
   }
-  return shares.length > 0 ? Math.min(...shares) : undefined;
+  return { blame: shares.length > 0 ? Math.min(...shares) : undefined, granted };
 }
 
 /** The new fleet starts when the last trouble ends, with the same backlog and the troubles that last. */
@@ -74,7 +84,7 @@ async function measureRecovery(fleet: Fleet, seed: number): Promise<number | und
 
 export async function judgeWorld(world: World, seed: number): Promise<Judgement> {
   const fleet = await startFleet(world, seed);
-  const blame = await runForBlame(fleet);
+  const watched = await runAndWatch(fleet);
   const plain = await startFleet(world, seed, { runners: PLAIN });
   await plain.runUntil(TIMES.end);
   const [lately, end] = [TIMES.end - 40, TIMES.end];
@@ -84,7 +94,7 @@ export async function judgeWorld(world: World, seed: number): Promise<Judgement>
   return {
     recovery: await measureRecovery(fleet, seed),
     keptUp: hasCaughtUp(plain, lately, end) ? keepsUp : undefined,
-    blame,
+    ...watched,
     wait: both((each) => each.between(0, end).waitMs / world.intervalMs),
     stored: both((each) => each.between(end / 2, end).stored),
   };

@@ -14,7 +14,9 @@ interface Scale {
   rate: number;
 }
 
-const DRAW_FAULT: { [Kind in Fault["kind"]]: (scale: Scale) => Omit<Fault & { kind: Kind }, "kind"> } = {
+type SinkFault = Exclude<Fault["kind"], "less room" | "lying gauge" | "silent gauge">;
+
+const DRAW_FAULT: { [Kind in SinkFault]: (scale: Scale) => Omit<Fault & { kind: Kind }, "kind"> } = {
   latency: ({ random, intervalMs, workers }) => ({
     ms: intervalMs * random.logBetween(0.1, 2.5),
     workers: random.chance(0.4) ? Math.ceil(workers * random.between(0.1, 0.8)) : undefined,
@@ -49,9 +51,9 @@ const DRAW_FAULT: { [Kind in Fault["kind"]]: (scale: Scale) => Omit<Fault & { ki
   "lost requests": ({ random }) => ({ share: random.logBetween(0.02, 0.3) }),
 };
 
-const KINDS = Object.keys(DRAW_FAULT) as [Fault["kind"], ...Fault["kind"][]];
+const KINDS = Object.keys(DRAW_FAULT) as [SinkFault, ...SinkFault[]];
 
-function drawTrouble(kind: Fault["kind"], scale: Scale): Trouble {
+function drawTrouble(kind: SinkFault, scale: Scale): Trouble {
   const { random, intervalMs } = scale;
   const fault = { kind, ...DRAW_FAULT[kind](scale) } as Fault;
   if (kind !== "outage" && kind !== "stall" && random.chance(0.6)) return fault;
@@ -92,7 +94,7 @@ export function randomWorld(seed: number): World {
 }
 
 /** The troubles that set each kind of sink's limit. */
-const LIMITS: Record<string, Fault["kind"][]> = {
+const LIMITS: Record<string, SinkFault[]> = {
   knee: ["knee"],
   contention: ["contention"],
   timeouts: ["contention", "timeout"],
@@ -113,7 +115,7 @@ export function backloggedWorld(seed: number): { kind: string; world: World } {
   const cores = kind === "knee" || kind === "evenly shared" ? 1 : Infinity;
   const scale = { random, intervalMs, workers, rate };
   const halving: Trouble = { kind: "stall", factor: 2, fromMs: 140 * intervalMs, untilMs: 220 * intervalMs };
-  const lasting = (each: Fault["kind"]) => ({ kind: each, ...DRAW_FAULT[each](scale) }) as Trouble;
+  const lasting = (each: SinkFault) => ({ kind: each, ...DRAW_FAULT[each](scale) }) as Trouble;
   const twists = random.pick([[], [halving], [lasting("churn")], [lasting("chance failures")]]);
   const overheadMs = intervalMs * random.logBetween(0.005, 0.08);
   const world: World = {

@@ -44,6 +44,7 @@ export function sinkCapacity(world: World, atMs: number): number {
 export class Sink {
   /** So far. */
   readonly tally = { calls: 0, failures: 0 };
+  storedRecords = 0;
   readonly #world: World;
   readonly #clock: VirtualClock;
   readonly #random: Random;
@@ -66,7 +67,10 @@ export class Sink {
     const isAdmitted = failures.every(({ failsAfterWork }) => failsAfterWork) && this.#admits(records);
     const isStored = isAdmitted && (await this.#work(records)) && failures.length === 0;
     this.tally.calls++;
-    if (isStored) return;
+    if (isStored) {
+      this.storedRecords += records;
+      return;
+    }
     this.tally.failures++;
     throw new Error("The sink refused");
   }

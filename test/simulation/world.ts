@@ -1,4 +1,5 @@
 // What a simulated fleet is like, and what happens to it. Rates are records a second, and times count from the start.
+import type { Deployment } from "../../shared/contract/deployment.ts";
 import type { SettingsInput } from "../../shared/contract/policy.ts";
 
 /** What can go wrong. Troubles combine. */
@@ -21,6 +22,11 @@ export type Fault =
   | { kind: "chance failures"; share: number; failsAfterWork: boolean }
   /** A worker stops about this often, cleanly or not, and a new one takes its shards. */
   | { kind: "churn"; everyMs: number; downMs: number }
+  /** The gauge bears this many times less. */
+  | { kind: "less room"; factor: number }
+  /** The gauge is reported as this share of its maximum, whatever the truth. */
+  | { kind: "lying gauge"; value: number }
+  | { kind: "silent gauge" }
   /** Of the workers' requests to Headgate. */
   | { kind: "lost requests"; share: number };
 
@@ -56,13 +62,34 @@ export interface Group {
   policy?: SettingsInput;
 }
 
+/** How the sink's other users fare, and how that is reported. Its maximum is 1, in a unit of `unit`. */
+export interface GaugeSpec {
+  /**
+   * `latency` is that of a queue which the fleet shares, `load` is in proportion to the fleet's rate, `replica` adds up
+   * what is written beyond `bears`, and `flat` does not follow the load at all.
+   */
+  kind: "latency" | "load" | "replica" | "flat";
+  /** Records a second at which it reaches its maximum or, for a replica, begins to grow. */
+  bears: number;
+  /** Its value with no load. For a replica, `lagSeconds` is the lag at its maximum. */
+  idle: number;
+  lagSeconds?: number;
+  unit: number;
+  everyMs: number;
+  lateMs: number;
+  /** The standard deviation of the logarithm of a reading. */
+  noise: number;
+}
+
 export interface World {
   intervalMs: number;
   groups: Group[];
   sink: SinkSpec;
   troubles: Trouble[];
   /** The budgets that the groups' policies name. */
-  budgets?: { name: string; rate?: number }[];
+  budgets?: Deployment["budgets"];
+  /** It is reported as `gauge`, for the first budget. */
+  gauge?: GaugeSpec;
 }
 
 /** More than any run can work off. */

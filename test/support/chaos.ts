@@ -11,7 +11,7 @@ const CAPACITY = 4000;
 const POLICIES = {
   capped: { maxRatePerGroup: GROUP_CAP },
   budgeted: { budget: "database" },
-  both: { budget: "database", maxRatePerGroup: GROUP_CAP },
+  both: { budget: "database", maxRatePerGroup: GROUP_CAP, priority: 1 },
   free: {},
 };
 const POOLS = [

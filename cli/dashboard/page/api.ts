@@ -1,5 +1,5 @@
 // Import only types from the contract: its schemas would triple the size of the page.
-import type { Budget } from "../../../shared/contract/budget.ts";
+import type { Budget, BudgetTimeline } from "../../../shared/contract/budget.ts";
 import type { History } from "../../../shared/contract/history.ts";
 import type { PolicyView } from "../../../shared/contract/policy.ts";
 import type { GroupList, Status } from "../../../shared/contract/status.ts";
@@ -10,6 +10,8 @@ import type { GroupRef } from "../../../shared/contract/values.ts";
 const TIMEOUT_MS = 31_000;
 
 type Query = Record<string, string | number | undefined>;
+
+type TimelineQuery = { from: number; to?: number; points: number };
 
 async function get<Answer>(path: string, signal: AbortSignal, query: Query = {}): Promise<Answer> {
   const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
@@ -33,11 +35,14 @@ export const getPolicy = (ref: GroupRef, signal: AbortSignal) => get<PolicyView>
 export const getHistory = (ref: GroupRef, signal: AbortSignal, query: { worker: string; limit: number }) =>
   get<History>(`${groupPath(ref)}/history`, signal, query);
 
-export const getTimeline = (ref: GroupRef, signal: AbortSignal, query: { from: number; to?: number; points: number }) =>
+export const getTimeline = (ref: GroupRef, signal: AbortSignal, query: TimelineQuery) =>
   get<Timeline>(`${groupPath(ref)}/timeline`, signal, query);
 
 export const getBudget = (name: string, signal: AbortSignal) =>
   get<Budget>(`/v1/budgets/${encodeURIComponent(name)}`, signal);
+
+export const getBudgetTimeline = (name: string, signal: AbortSignal, query: TimelineQuery) =>
+  get<BudgetTimeline>(`/v1/budgets/${encodeURIComponent(name)}/timeline`, signal, query);
 
 export async function listGroups(signal: AbortSignal, after?: string): Promise<GroupList> {
   const page = await get<GroupList>("/v1/groups", signal, { limit: 1000, after });

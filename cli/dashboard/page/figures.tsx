@@ -10,7 +10,7 @@ export const TREND_ARROWS = { growing: "↗", steady: "", falling: "↘" };
 export const lagText = ({ lagMs, lagRecords }: Pick<Figures, "lagMs" | "lagRecords">): string =>
   lagMs === null && lagRecords !== null ? `${amount(lagRecords)} records` : duration(lagMs);
 
-/** The other limiters are policy fields or budgets, whose own names say enough. */
+/** The other limiters are policy fields, budgets or guards, whose own names say enough. */
 const LIMITER_PHRASES = new Map<Limiter | undefined, string>([
   ["estimate", "measured capacity"],
   ["initialRate", "initialRate, until there is an estimate"],
@@ -20,7 +20,8 @@ const LIMITER_PHRASES = new Map<Limiter | undefined, string>([
   ["paused", "the pause"],
 ]);
 
-const limiterPhrase = (limitedBy: string): string => LIMITER_PHRASES.get(parseLimiter(limitedBy)) ?? limitedBy;
+export const limiterPhrase = (limitedBy: string): string =>
+  LIMITER_PHRASES.get(parseLimiter(limitedBy)) ?? limitedBy.replace(":", " ");
 
 const isReporting = ({ state }: WorkerStatus): boolean => state === "active" || state === "paused";
 

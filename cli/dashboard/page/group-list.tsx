@@ -1,3 +1,4 @@
+import { Fragment } from "preact";
 import type { GroupList, GroupSummary } from "../../../shared/contract/status.ts";
 import { groupBy } from "../../../shared/lists.ts";
 import { minBy } from "../../../shared/numbers.ts";
@@ -9,6 +10,7 @@ import { ago, duration, exact, moment, rate } from "../parts/format.ts";
 import { Badge, Meter } from "../parts/layout.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { listGroups, reportsUrl } from "./api.ts";
+import { BudgetLink } from "./budget.tsx";
 import { lagText, TREND_ARROWS } from "./figures.tsx";
 import { LIVE_MS, Notice, PolledPage } from "./frame.tsx";
 import { usePoll } from "./poll.ts";
@@ -107,6 +109,7 @@ function findAsOf({ groups, now }: GroupList): number | undefined {
 function Groups({ list }: { list: GroupList }) {
   const { groups, now } = list;
   const asOf = findAsOf(list);
+  const budgets = [...new Set(groups.flatMap(({ budget }) => budget ?? []))].sort();
   const healthChoice = useChoice("health");
   const filter = { text: useChoice("filter") ?? "", health: HEALTH_WORST_FIRST.find((each) => each === healthChoice) };
   const found = groups.filter((group) => matches(group, filter.text)).sort(worstFirst);
@@ -137,6 +140,16 @@ function Groups({ list }: { list: GroupList }) {
           onInput={({ currentTarget }) => choose({ filter: currentTarget.value })}
         />
       </header>
+      {budgets.length > 0 && (
+        <p class="note">
+          Budgets:{" "}
+          {budgets.map((name) => (
+            <Fragment key={name}>
+              <BudgetLink name={name} />{" "}
+            </Fragment>
+          ))}
+        </p>
+      )}
       {asOf !== undefined && (
         <p class="note">
           As of {moment(asOf)}, {duration(now - asOf)} ago: a long list is judged once a minute. Each group's own page

@@ -17,13 +17,16 @@ const FIRST_INCIDENTS = 5;
 /** An incident's link shows at least this much before and after it. */
 const MIN_MARGIN_MS = 15 * MINUTE_MS;
 
+export const changeMarks = (changes: PolicyChange[]): Mark[] =>
+  changes.map(({ at }) => ({ kind: "change", from: at, to: at }));
+
 export const timelineMarks = (timeline: Timeline | undefined): Mark[] => [
   ...(timeline?.incidents ?? []).map(({ start, end, severity }) => ({
     kind: severity,
     from: start,
     to: end ?? Infinity,
   })),
-  ...(timeline?.policyChanges ?? []).map(({ at }): Mark => ({ kind: "change", from: at, to: at })),
+  ...changeMarks(timeline?.policyChanges ?? []),
 ];
 
 export const MarkKeys = () => (
@@ -68,6 +71,16 @@ const Story = ({ entries }: { entries: Entry[] }) => (
         </li>
       ))}
   </ol>
+);
+
+export const Changes = ({ title, changes }: { title: string; changes: PolicyChange[] }) => (
+  <details class="finding">
+    <summary>
+      <span class="mark change">{title}</span>
+      <span>{plural(changes.length, "change")}</span>
+    </summary>
+    <Story entries={changes.map(changeEntry)} />
+  </details>
 );
 
 /** One line, which opens to tell the findings and the changes of policy in order. */
@@ -117,15 +130,7 @@ export function Incidents({ polled: { data, error }, period }: { polled: Polled<
             Show all {exact(incidents.length)}
           </button>
         )}
-        {policyChanges.length > 0 && (
-          <details class="finding">
-            <summary>
-              <span class="mark change">Policy</span>
-              <span>{plural(policyChanges.length, "change")}</span>
-            </summary>
-            <Story entries={policyChanges.map(changeEntry)} />
-          </details>
-        )}
+        {policyChanges.length > 0 && <Changes title="Policy" changes={policyChanges} />}
       </div>
     </Section>
   );

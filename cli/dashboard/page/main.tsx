@@ -1,12 +1,14 @@
 import { render } from "preact";
 import { useEffect } from "preact/hooks";
 import { useAddress } from "../parts/address.ts";
+import { BudgetPage } from "./budget.tsx";
 import { Notice, Page } from "./frame.tsx";
 import { GroupPage } from "./group.tsx";
 import { GroupListPage } from "./group-list.tsx";
 
 /** A name cannot be "." or "..", which would lead a request to another route. */
 const GROUP_PATH = /^\/(?!\.\.?\/)([\w.-]{1,255})\/(?!\.\.?\/?$)([\w.-]{1,255})\/?$/;
+const BUDGET_PATH = /^\/budget:(?!\.\.?$)([\w.-]{1,255})$/;
 
 const BadLink = ({ path }: { path: string }) => (
   <Page title="Not a valid link">
@@ -25,6 +27,8 @@ function App() {
   const { path } = useAddress();
   useEffect(() => void scrollTo(0, 0), [path]);
   if (path === "" || path === "/") return <GroupListPage />;
+  const [, budget] = BUDGET_PATH.exec(path) ?? [];
+  if (budget) return <BudgetPage key={path} name={budget} />;
   const [, stream, group] = GROUP_PATH.exec(path) ?? [];
   return stream && group ? <GroupPage key={path} stream={stream} group={group} /> : <BadLink path={path} />;
 }

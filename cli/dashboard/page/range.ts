@@ -1,6 +1,6 @@
 // The span of time that a group's charts show, as the address gives it: `range=6h`, or `from=…&to=…`.
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../shared/time.ts";
-import type { Choices } from "../parts/address.ts";
+import { addressWith, type Choices } from "../parts/address.ts";
 import type { Span } from "../parts/plot.ts";
 
 /** Batches come from the workers' histories, minutes from the status, and the rest from the timeline. */
@@ -20,6 +20,8 @@ export const RANGES: Range[] = [
   ...Object.entries(LENGTHS).map(([name, lengthMs]): Range => ({ kind: "recent", name, lengthMs })),
 ];
 
+/** About one for each pixel of a chart. */
+export const TIMELINE_POINTS = 720;
 /** The timeline has nothing finer than minutes. */
 const MIN_FIXED_MS = 10 * MINUTE_MS;
 
@@ -48,6 +50,9 @@ export function spanChoices({ from, to }: Span): Choices {
   const toTheMinute = (at: number) => `${new Date(at).toISOString().slice(0, 16)}Z`;
   return { ...NO_RANGE, from: toTheMinute(from - marginMs), to: toTheMinute(to + marginMs + MINUTE_MS - 1) };
 }
+
+/** Unlike the other choices, a zoom is a step that going back undoes. */
+export const zoom = (span: Span) => location.assign(addressWith(spanChoices(span)));
 
 /** For a link further down the page that changes the charts. */
 export const scrollToCharts = () => document.querySelector('[aria-label="Trends"]')?.scrollIntoView();

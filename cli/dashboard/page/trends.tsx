@@ -4,10 +4,10 @@ import type { Status } from "../../../shared/contract/status.ts";
 import type { Timeline } from "../../../shared/contract/timeline.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
 import { DAY_MS, SECOND_MS } from "../../../shared/time.ts";
-import { addressWith, choose, useAddress } from "../parts/address.ts";
+import { choose, useAddress } from "../parts/address.ts";
 import { Charts } from "../parts/charts.tsx";
 import { Badge, Section } from "../parts/layout.tsx";
-import type { Mark, Span } from "../parts/plot.ts";
+import type { Mark } from "../parts/plot.ts";
 import { seriesPoints } from "../parts/points.ts";
 import { getTimeline } from "./api.ts";
 import { BatchCharts } from "./batch-charts.tsx";
@@ -16,13 +16,20 @@ import { Incidents, MarkKeys, timelineMarks } from "./incidents.tsx";
 import { LiveCharts } from "./live-charts.tsx";
 import { isContinuous, MAX_COMBINED_WORKERS, openingView, recentWorkers } from "./opening-view.ts";
 import { usePoll } from "./poll.ts";
-import { BY_BATCH, BY_MINUTE, type Range, rangeChoices, readRange, spanChoices, workerChoices } from "./range.ts";
+import {
+  BY_BATCH,
+  BY_MINUTE,
+  type Range,
+  rangeChoices,
+  readRange,
+  TIMELINE_POINTS,
+  workerChoices,
+  zoom,
+} from "./range.ts";
 import { RangeChoice, SpanChoice } from "./range-choice.tsx";
 import { WorkerChoice, worstFirst } from "./workers.tsx";
 
 const TIMELINE_REFRESH_MS = 30 * SECOND_MS;
-/** About one for each pixel of a chart. */
-const TIMELINE_POINTS = 720;
 
 /** The charts by batch and by minute need no points from the timeline, only its last day's incidents. */
 function timelineQuery(range: Range, now: number) {
@@ -30,9 +37,6 @@ function timelineQuery(range: Range, now: number) {
   if (range.kind === "recent") return { from: now - range.lengthMs, points: TIMELINE_POINTS };
   return { from: now - DAY_MS, points: 1 };
 }
-
-/** Unlike the other choices, a zoom is a step that going back undoes. */
-const zoom = (span: Span) => location.assign(addressWith(spanChoices(span)));
 
 function TimelineCharts({ timeline, ...rest }: { timeline: Timeline; marks: Mark[]; isContinuous: boolean }) {
   const points = useMemo(() => seriesPoints(timeline.series), [timeline]);

@@ -25,8 +25,8 @@ type Kind = Pick<ChartProps, "title" | "unit" | "lines">;
 const MIN_SPAN_MS = 10 * SECOND_MS;
 const NO_MARKS: Mark[] = [];
 
-const line = (label: string, measure: Measure): Line => ({ label, measure });
-const bound = (label: string, measure: Measure): Line => ({ label, measure, isBound: true });
+export const line = (label: string, measure: Measure): Line => ({ label, measure });
+export const bound = (label: string, measure: Measure): Line => ({ label, measure, isBound: true });
 
 const LAG_RECORDS: Kind = { title: "Lag", unit: amount, lines: [line("Records", "lagRecords")] };
 const LAG_AGE: Kind = { title: "Lag", unit: duration, lines: [line("Age", "lagMs")] };
@@ -41,23 +41,34 @@ const WORKERS: Kind = { title: "Workers", unit: exact, lines: [line("Reporting",
 
 const has = (points: Point[], measure: Measure): boolean => points.some((point) => point[measure] != null);
 
-export function Charts({ points, lagPoints = points, marks = NO_MARKS, ...props }: ChartsProps) {
-  const { limitLabel = "Limit", isContinuous, onZoom } = props;
-  const { from, to } = props.span ?? { from: points[0]?.at ?? 0, to: points.at(-1)?.at ?? 0 };
-  const [cursorAt, onCursor] = useState<number>();
+export interface ChartSpec extends Kind {
+  points: Point[];
+}
 
+type GridProps = Pick<ChartsProps, "marks" | "onZoom"> & { charts: ChartSpec[]; span: Span };
+
+/** Charts that share a time axis and a cursor. */
+export function ChartGrid({ charts, span: { from, to }, marks = NO_MARKS, onZoom }: GridProps) {
+  const [cursorAt, onCursor] = useState<number>();
+  const common = { span: { from: Math.min(from, to - MIN_SPAN_MS), to }, marks, cursorAt, onCursor, onZoom };
+  return (
+    <div class="charts">
+      {charts.map((chart) => (
+        <Chart key={chart.title} {...chart} {...common} />
+      ))}
+    </div>
+  );
+}
+
+export function Charts({ points, lagPoints = points, limitLabel = "Limit", isContinuous, span, ...grid }: ChartsProps) {
   const limit = isContinuous ? [] : [bound(limitLabel, "limit")];
   const input: Kind = { title: "Input rate", unit: rate, lines: [line("Input", "inputRate"), ...limit] };
   const lag = has(lagPoints, "lagRecords") ? LAG_RECORDS : LAG_AGE;
   const kinds = isContinuous
     ? [input, lag, BACKPRESSURE]
     : [input, PROCESSING, lag, DELAY, ...(has(points, "workers") ? [BACKPRESSURE, WORKERS] : [])];
-  const common = { span: { from: Math.min(from, to - MIN_SPAN_MS), to }, marks, cursorAt, onCursor, onZoom };
+  const charts = kinds.map((kind) => ({ ...kind, points: kind === lag ? lagPoints : points }));
   return (
-    <div class="charts">
-      {kinds.map((kind) => (
-        <Chart key={kind.title} points={kind === lag ? lagPoints : points} {...kind} {...common} />
-      ))}
-    </div>
+    <ChartGrid charts={charts} span={span ?? { from: points[0]?.at ?? 0, to: points.at(-1)?.at ?? 0 }} {...grid} />
   );
 }

@@ -10,6 +10,8 @@ const TITLES: Partial<Record<Code, string>> = {
   "gc-pressure": "GC pressure",
   "checkpoint-slow": "Slow checkpoints",
   "sink-limit": "Sink at its limit",
+  "guard-unmet": "Gauge stays over",
+  "guard-silent": "Gauge is silent",
   "cap-binding": "Held by a cap",
   "at-floor": "Stuck at the floor",
   oscillating: "Rate oscillating",

@@ -14,7 +14,9 @@ export type Measure =
   | "lagRecords"
   | "lagMs"
   | "backpressure"
-  | "workers";
+  | "workers"
+  | "value"
+  | "max";
 
 /** A point with no measures makes a gap in the lines. */
 export type Point = { at: number } & { [M in Measure]?: Figure };
@@ -96,7 +98,7 @@ export function workerPoints(histories: WorkerHistory[]): Point[] {
 const expectedGapMs = (batch: HistoryEntry): number => Math.max(batch.batchIntervalMs, batch.processingMs);
 
 /** Adds an empty point wherever a point follows the one before it by more than `longestGapMs`. */
-function breakAtGaps<Full extends Point>(points: Full[], longestGapMs: (point: Full) => number): Point[] {
+export function breakAtGaps<Full extends Point>(points: Full[], longestGapMs: (point: Full) => number): Point[] {
   return points.flatMap((point, index) => {
     const beforeAt = points[index - 1]?.at ?? Infinity;
     return point.at - beforeAt > longestGapMs(point) ? [{ at: beforeAt + 1 }, point] : [point];

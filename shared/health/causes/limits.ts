@@ -1,11 +1,12 @@
 // Causes in the limits: they are too low, unsteady, or not obeyed. None applies in observe mode.
 import type { Policy } from "../../contract/policy.ts";
-import { formatLimiter, type Limiter } from "../../control/limiter.ts";
+import { formatLimiter, isGuard, type Limiter } from "../../control/limiter.ts";
 import { activeWindows } from "../../control/windows.ts";
 import { amount, duration, percent, roundFigure } from "../../format.ts";
 import { maxBy } from "../../numbers.ts";
 import { MINUTE_MS } from "../../time.ts";
 import { catchUpRate, workerCapacity } from "../flow.ts";
+import { guardTitle } from "../guards.ts";
 import { type Minute, mergeMinutes } from "../minutes.ts";
 import { mergeLatest, type Point, RECENT_MS, STEADY_MS, timeShare } from "../points.ts";
 import { detectFirst, quote, type Rule, who } from "../rule.ts";
@@ -84,8 +85,13 @@ function bindingCap({ granted, detail, intervalMs }: WorkerView, policy: Policy)
 /** The cap as the subject of a sentence, and what to do about it. */
 function describeCap(
   cap: Cap,
-  { value, suggested, window }: { value?: number; suggested?: number; window?: string },
+  { value, suggested, window, budget }: { value?: number; suggested?: number; window?: string; budget?: string },
 ): [name: string, remedy: string] {
+  if (cap !== "targetUtilization" && isGuard(cap)) {
+    const remedy =
+      "The limit rises as soon as the gauge has room. Give the database more capacity, or raise the guard's maximum.";
+    return [guardTitle(budget ?? "", cap.guard), remedy];
+  }
   if (typeof cap !== "string")
     return [`Budget ${quote(cap.budget)}`, "Raise the budget, or move another group off it."];
   if (cap === "kinesis") return ["The read quota of Kinesis", "Move groups to enhanced fan-out, or add shards."];
@@ -129,7 +135,7 @@ export const detectBindingCap: Rule = (view) =>
     const suggested = raised && field === "targetUtilization" ? Math.min(raised, 0.95) : raised;
     const window = field && findWindow(view, field);
     const windowText = typeof window === "string" ? quote(window) : window?.toString();
-    const [name, remedy] = describeCap(cap, { value, suggested, window: windowText });
+    const [name, remedy] = describeCap(cap, { value, suggested, window: windowText, budget: policy.budget });
     const setting = cap === "targetUtilization" ? cap : formatLimiter(cap);
     return {
       summary: `${name} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.`,
@@ -165,6 +171,8 @@ export const detectStuckAtFloor: Rule = (view) =>
 
 export const detectOscillation: Rule = (view) =>
   detectFirst(workersUnderLimits(view), (worker) => {
+    // A guard moves the limit on purpose.
+    if (worker.leases?.some(({ guard }) => guard && !guard.isWaived)) return undefined;
     const [before, ...minutes] = worker.minutes.slice(-4);
     const last = minutes.at(-1);
     if (!before || !last || minutes.length < 2) return undefined;

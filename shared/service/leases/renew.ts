@@ -1,10 +1,11 @@
 // Renews a worker's leases, one pool after the other. Each renewal reserves a share, and then confirms it.
-import { groupName, type WorkerRef } from "../../contract/values.ts";
+import { groupName, MAX_RATE, type WorkerRef } from "../../contract/values.ts";
 import { findLease, type Lease, type LeaseRequest } from "../../sharing/lease.ts";
 import type { Worker } from "../../worker/state.ts";
+import { loadBudget } from "../budgets/load.ts";
 import type { Service } from "../service.ts";
 import { confirm } from "./confirm.ts";
-import { budgetRate, holderId } from "./pools.ts";
+import { holderId } from "./pools.ts";
 import { type Renewal, reserve, roundDown } from "./reserve.ts";
 
 /** The worker asks for no more than `usableRate`. */
@@ -15,17 +16,20 @@ async function prepareRenewal(
   request: LeaseRequest,
   usableRate: number,
 ): Promise<Renewal> {
-  const { pool, shards } = request;
+  const { pool, shards, priority, reads } = request;
   const demands = request.demands.map(({ want, ceiling }) => ({
     want: roundDown(Math.min(want, usableRate)),
     ceiling: roundDown(Math.min(ceiling, usableRate)),
   }));
   // All the holders in a group's own pool have the same group, so its name would only take up room.
   const group = pool.limiter === "maxRatePerGroup" ? "" : groupName(ref);
+  const budget = pool.budget === undefined ? undefined : await loadBudget(service, pool.budget);
   return {
     request,
-    applicant: { holder: holderId(ref), group, demands, shards },
-    capacities: pool.capacities ?? [(pool.budget && (await budgetRate(service, pool.budget))) || 0],
+    applicant: { holder: holderId(ref), group, priority, reads, demands, shards },
+    // A budget that has been deleted grants nothing.
+    capacities: pool.capacities ?? [budget ? (budget.settings.rate ?? MAX_RATE) : 0],
+    budget,
     previous: findLease(leases, pool),
     intervalMs,
   };

@@ -4,8 +4,10 @@ import type { Policy } from "../../contract/policy.ts";
 import { invalidField } from "../../contract/problem.ts";
 import { isHeartbeat, type ParsedReport, type Report, type Shard } from "../../contract/report.ts";
 import type { WorkerRef } from "../../contract/values.ts";
-import { toPublicGrant } from "../../control/limiter.ts";
+import { isGuard, toPublicGrant } from "../../control/limiter.ts";
+import { DEFAULT_INITIAL_RATE } from "../../control/policy.ts";
 import { policyAt } from "../../control/windows.ts";
+import { roundFigure } from "../../format.ts";
 import { clamp } from "../../numbers.ts";
 import { estimateDemand } from "../../sharing/demand.ts";
 import type { LeaseRequest } from "../../sharing/lease.ts";
@@ -101,13 +103,21 @@ export function applyRequest(service: Service, ref: WorkerRef, sent: ParsedRepor
   }
   // Under a shared name, the last shards are those of another process.
   const answered = counted || worker.shardSets ? shards : progress.shards;
-  const applied = { ref, now, policy, worker, stamp, report: { ...(progress.report ?? report), shards: answered } };
+  const canHold = sent.earlier !== undefined;
+  const applied = {
+    ref,
+    now,
+    policy,
+    worker,
+    stamp,
+    canHold,
+    report: { ...(progress.report ?? report), shards: answered },
+  };
   return {
     ...applied,
     counted,
     heldBatches,
     changed: hasNewReports || worker.clock !== last.worker.clock || worker.shardSets !== undefined,
-    canHold: sent.earlier !== undefined,
     largeDetail: progress.report && keepDetail(worker, progress.report, !sent.shards || last.matchesSnapshot),
     released: progress.released,
     estimate: progress.estimate,
@@ -149,11 +159,20 @@ function keepDetail(worker: Worker, { shards, stages }: Report, isSnapshotCurren
   return fits ? undefined : detail;
 }
 
-function requestLeases(service: Service, step: Pick<Step, "ref" | "worker" | "policy" | "report">): LeaseRequest[] {
-  const { ref, worker, policy, report } = step;
+function requestLeases(
+  service: Service,
+  step: Pick<Step, "ref" | "worker" | "policy" | "report" | "canHold">,
+): LeaseRequest[] {
+  const { ref, worker, policy, report, canHold } = step;
   const pools = groupPools(service, ref, policy);
   if (pools.length === 0) return [];
+  const { granted, usage = 0, paidUntil = 0, recordBytes } = worker;
+  const isInDebt = paidUntil > report.completedAt;
   const unsharedRate = unsharedGrant(service, worker, policy, report).rate;
-  const demand = estimateDemand(report, worker.granted?.maxRecords ?? 0, worker.usage ?? 0, unsharedRate);
-  return leaseRequests(pools, demand, report, worker.recordBytes);
+  const demand = estimateDemand(report, { maxRecords: granted?.maxRecords ?? 0, usage, isInDebt, unsharedRate });
+  // A worker whose batches overrun reads less than its rate, and yet would read more under a higher one.
+  const isHeld = granted && isGuard(granted.limitedBy) && demand.wantsMore && !report.failed;
+  const reads = roundFigure(Math.max(usage, isHeld ? granted.rate : 0));
+  const { priority, initialRate: startRate = DEFAULT_INITIAL_RATE } = policy;
+  return leaseRequests(pools, report, { ...demand, priority, canHold, startRate, reads, recordBytes });
 }

@@ -58,7 +58,8 @@ export function countReport(progress: Progress, stamped: Report, context: Contex
 function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service: { estimators }, policy }: Context) {
   const isBatch = !isHeartbeat(sent);
   const report = sent.eventDriven ? fillInterval(sent, worker.batchAt) : sent;
-  if (sent.eventDriven && isBatch) worker.paidUntil = payForBatch(worker.paidUntil, sent, granted);
+  if (isBatch && (sent.eventDriven || sent.records > granted.maxRecords))
+    worker.paidUntil = payForBatch(worker.paidUntil, sent, granted);
   // An event-driven worker sends a heartbeat to ask for limits, not because it is idle.
   if (isBatch || !sent.eventDriven) {
     worker.usage = updateUsage(worker.usage, { ...report, records: believedRecords(report, worker, granted) });

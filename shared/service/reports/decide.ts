@@ -29,10 +29,11 @@ export function decide(service: Service, step: Step): { limits: Limits; worker: 
     limits.validForMs = Math.floor(Math.min(limits.validForMs + limits.hold.forMs, leasedForMs));
   }
 
-  // An event-driven worker remembers nothing between batches, so the service tells it how long to wait.
-  const owedUntil = report.eventDriven ? step.worker.paidUntil : undefined;
+  const { paidUntil: lastPaidUntil = 0 } = step.worker;
+  const owedUntil = report.eventDriven || lastPaidUntil > now ? step.worker.paidUntil : undefined;
   const paidUntil = owedUntil && limitDebt(owedUntil, granted, limits.batchIntervalMs, now);
-  if (paidUntil && limits.mode === "enforce") limits.waitMs = Math.max(0, paidUntil - now);
+  // An event-driven worker remembers nothing between batches, so the service tells it how long to wait.
+  if (paidUntil && report.eventDriven && limits.mode === "enforce") limits.waitMs = Math.max(0, paidUntil - now);
 
   const entry = counted && !isHeartbeat(report) ? [historyEntry({ ...report, completedAt: step.stamp }, limits)] : [];
   return {
@@ -53,7 +54,11 @@ function offerHold(service: Service, step: Step, leases: Lease[], granted: Grant
   if (worker.clock.doubted || worker.shardSets) return undefined;
   // A round of the sink's search is judged from what its workers have posted.
   if (worker.sink?.seat?.tally) return undefined;
-  const binding = step.requests.find(({ pool }) => formatLimiter(pool.limiter) === formatLimiter(granted.limitedBy));
+  const limitedBy = formatLimiter(granted.limitedBy);
+  const binding = step.requests.find(({ pool }) => {
+    const guard = findLease(leases, pool)?.guard;
+    return [pool.limiter, ...(guard ? [{ guard: guard.name }] : [])].map(formatLimiter).includes(limitedBy);
+  });
   return planHold({
     isShareEnough: binding && findLease(leases, binding.pool)?.sufficed,
     report,

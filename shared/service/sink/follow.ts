@@ -40,7 +40,8 @@ export async function followSearch(service: Service, step: SinkStep): Promise<Me
 }
 
 /** Returns whichever round stands afterwards. */
-async function closeRound({ table, log }: Service, step: SinkStep, last: StoredRound): Promise<StoredRound> {
+async function closeRound(service: Service, step: SinkStep, last: StoredRound): Promise<StoredRound> {
+  const { table, log } = service;
   const { ref, policy, now } = step;
   const partition = sinkPartition(ref, policy.budget);
   // Only one worker gets to read all the others.
@@ -48,7 +49,7 @@ async function closeRound({ table, log }: Service, step: SinkStep, last: StoredR
   if (!claimed) return readRound(table, partition, now);
 
   const groups = await findGroups(table, ref, policy.budget, now);
-  const round = nextRound(last.round, await findPeers(table, groups, step), now);
+  const round = nextRound(last.round, await findPeers(service, groups, step), now);
   const written = await writeRound(table, partition, round, claimed, now);
   if (!written) return readRound(table, partition, now);
   if (round.number > last.round.number) {

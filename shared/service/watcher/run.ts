@@ -15,6 +15,7 @@ import { add, addGroup, addWorkers, newTally, type Tally } from "../../watch/tal
 import { GROUPS_AT_ONCE, type JudgedGroup, judgeGroup } from "../groups.ts";
 import type { Service } from "../service.ts";
 import { recordTimeline } from "../timeline.ts";
+import { type ReadMetrics, readGauges, recordBudgets } from "./budgets.ts";
 import { createOutbox, type Publish } from "./outbox.ts";
 
 export interface Run {
@@ -87,11 +88,17 @@ const publishToLog =
     log({ level: "warn", message: "notice", subject, text });
 
 /** Throws only if the groups cannot be listed. */
-export async function watch(service: Service, publish: Publish = publishToLog(service)): Promise<Run> {
+export async function watch(
+  service: Service,
+  publish = publishToLog(service),
+  readMetrics?: ReadMetrics,
+): Promise<Run> {
   const { table, deployment, now, log } = service;
   const startedAt = now();
   const storeAndSend = createOutbox(service, publish);
-  const fleet = newTally().set(GROUPS, 0).set(WATCHER_ERRORS.metric, 0);
+  const fleet = newTally().set(GROUPS, 0);
+  add(fleet, WATCHER_ERRORS.metric, readMetrics ? await readGauges(service, readMetrics) : 0);
+  const budgets = new Set(deployment.budgets.map(({ name }) => name));
   const named = new Map(
     deployment.groups.map(({ stream, group }) => [groupName({ stream, group }), { stream, group, tally: newTally() }]),
   );
@@ -109,6 +116,7 @@ export async function watch(service: Service, publish: Publish = publishToLog(se
     backpressure: MAX_WAITING,
   });
   for await (const { summary, open, isComplete } of outcomes) {
+    if (summary.budget) budgets.add(summary.budget);
     const codes = open.map(({ code }) => code);
     const own = named.get(groupName(summary))?.tally;
     addGroup(fleet, codes, summary.figures);
@@ -121,5 +129,6 @@ export async function watch(service: Service, publish: Publish = publishToLog(se
     if (unwritten.push(summary) === SUMMARIES_PER_PAGE) await writePage();
   }
   if (unwritten.length > 0) await writePage();
+  await recordBudgets(service, budgets);
   return { startedAt, fleet: fleet.set(WATCHER_ABSENT.metric, 1), groups: [...named.values()] };
 }

@@ -1,8 +1,8 @@
 // A worker's part in a pool, as it is stored: its entry in the pool's ledger, and the lease in its own item.
 import * as z from "zod";
-import type { Lease } from "../../sharing/lease.ts";
+import type { GuardShare, Lease } from "../../sharing/lease.ts";
 import type { LedgerEntry, Reservation } from "../../sharing/ledger.ts";
-import { type Fields, number, optionalNumber, storedType } from "./format.ts";
+import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
 
 // Every renewal reads every entry, so they are stored as lists, without field names.
 const holdingSchema = z.tuple([number, number, number]).transform(([want, ceiling, rate]) => ({ want, ceiling, rate }));
@@ -19,8 +19,11 @@ const packReservation = ({ until, holdings, shards }: Reservation) => [
 
 /** The holder is the name of the attribute. */
 export const storedLedgerEntry = storedType<Omit<LedgerEntry, "holder">>({
-  schema: z.tuple([z.string()], reservationSchema).transform(([group, ...reservations]) => ({ group, reservations })),
-  pack: ({ group, reservations }) => [group, ...reservations.map(packReservation)],
+  schema: z
+    .tuple([z.string(), number, number], reservationSchema)
+    .transform(([group, priority, reads, ...reservations]) => ({ group, priority, reads, reservations })),
+  pack: ({ group, priority, reads, reservations }) => [group, priority, reads, ...reservations.map(packReservation)],
+  upgrades: { 2: (content) => z.array(z.unknown()).parse(content).toSpliced(1, 0, 0, 0) },
 });
 
 export const leaseSchema = z.object({
@@ -28,6 +31,8 @@ export const leaseSchema = z.object({
   terms: z.string(),
   rates: z.array(number),
   sufficed: z.boolean(),
+  guard: z.object({ name: z.string(), rate: number, isWaived: optionalFlag } satisfies Fields<GuardShare>).optional(),
+  readsAhead: optionalNumber,
   rank: optionalNumber,
   renewAt: number,
   until: number,

@@ -45,6 +45,7 @@ export const storedSettingsSchema = z.object({
   maxWaitMs: optionalNumber,
   maxQueuedBatches: optionalNumber,
   budget: z.string().optional(),
+  priority: optionalNumber,
   windows: z.array(windowSchema).optional(),
   retainedBatches: optionalNumber,
   alarms: alarmsSchema.optional(),

@@ -12,35 +12,47 @@ const flag = z.boolean();
 
 // These three are in a worker's item, which is written with every report and billed by its size.
 const storedTally = positional<Tally>({
-  ...{ batches: number, endedAt: number, spanMs: number, busyMs: number, sent: number, stored: number },
-  ...{
-    tries: number,
-    failures: number,
-    heldTries: number,
-    firstLag: optionalNumber,
-    lag: optionalNumber,
-    isAge: flag,
-  },
+  batches: number,
+  endedAt: number,
+  spanMs: number,
+  busyMs: number,
+  sent: number,
+  stored: number,
+  tries: number,
+  failures: number,
+  heldTries: number,
+  firstLag: optionalNumber,
+  lag: optionalNumber,
+  isAge: flag,
 });
 
 const storedSeat = positional<Seat>({
-  ...{
-    round: number,
-    share: optionalNumber,
-    leastBusy: number,
-    mostBusy: optionalNumber,
-    keptBusy: optionalNumber,
-    slot: optionalNumber,
-    turnAt: optionalNumber,
-    learnedRate: optionalNumber,
-  },
+  round: number,
+  share: optionalNumber,
+  weight: optionalNumber,
+  leastBusy: number,
+  mostBusy: optionalNumber,
+  keptBusy: optionalNumber,
+  slot: optionalNumber,
+  turnAt: optionalNumber,
+  learnedRate: optionalNumber,
   tally: storedTally.schema.optional(),
 });
 
 const storedMember = positional<Member>({
-  ...{ lastSpeed: number, speed: number, peakSpeed: number, records: number, usualMs: number, vainCuts: number },
-  ...{ isFailing: flag, wasFailing: flag, isBehind: flag, isFarBehind: flag, askAt: number },
-  ...{ failedMs: optionalNumber, startedAt: number },
+  lastSpeed: number,
+  speed: number,
+  peakSpeed: number,
+  records: number,
+  usualMs: number,
+  vainCuts: number,
+  isFailing: flag,
+  wasFailing: flag,
+  isBehind: flag,
+  isFarBehind: flag,
+  askAt: number,
+  failedMs: optionalNumber,
+  startedAt: number,
   seat: storedSeat.schema.optional(),
 });
 
@@ -89,7 +101,7 @@ export const storedRound = storedType<Round>({
     cap: number,
     search: searchSchema,
     pause: number,
-    shares: z.array(z.tuple([z.string(), number])),
+    shares: z.array(z.tuple([z.string(), number, number])),
     secondTurn: z.array(z.string()),
   } satisfies Fields<Round>),
   // Format 2 may hold a cap that had trapped a healthy fleet, and nothing tells such a cap from a true one.

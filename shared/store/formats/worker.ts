@@ -24,7 +24,11 @@ const controlSchema = z.object({
   reach: z.object({ shortBatches: number, factor: optionalNumber }).optional(),
 } satisfies Fields<Control>);
 
-const limiterSchema = z.union([z.enum(NAMED_LIMITERS), z.object({ budget: z.string() })]);
+const limiterSchema = z.union([
+  z.enum(NAMED_LIMITERS),
+  z.object({ budget: z.string() }),
+  z.object({ guard: z.string() }),
+]);
 
 const grantSchema = z.object({ rate: number, maxRecords: number, limitedBy: limiterSchema } satisfies Fields<Grant>);
 

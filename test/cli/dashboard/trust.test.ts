@@ -69,8 +69,8 @@ test("a shared budget shows its size, and who holds what", async () => {
   const { page } = await open(`${service.url}/#/orders/billing`);
   const budget = region(page, "Budget ledger-db");
   expect((await waitForTexts(budget.locator("tbody tr"))).sort()).toEqual([
-    expect.stringMatching(/^orders\/archive 1 \S+\/s \S+\/s$/),
-    expect.stringMatching(/^orders\/billing this group 1 \S+\/s \S+\/s$/),
+    expect.stringMatching(/^orders\/archive 0 1( \S+\/s){3}$/),
+    expect.stringMatching(/^orders\/billing this group 0 1( \S+\/s){3}$/),
   ]);
   await budget.getByText("9,000/s in all").waitFor();
 });

@@ -76,7 +76,7 @@ test("budget sets a rate, shows who holds it, and is not deleted while in use", 
   await run("budget set database 1,500");
   await group().setPolicy({ budget: "database" });
   await pass(clock, 1, () => group().report({ ...lagging(), worker: "w1" }));
-  expect((await run("budget database")).stdout).toMatch(/^database: 1,500 records a second.*orders\/billing +1 /s);
+  expect((await run("budget database")).stdout).toMatch(/^database: 1,500 records a second.*orders\/billing +0 +1 /s);
   expect(await run("budget delete database")).toMatchObject({
     code: 4,
     stderr: expect.stringContaining("orders/billing"),

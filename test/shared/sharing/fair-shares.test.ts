@@ -6,6 +6,7 @@ import { allot } from "../../../shared/sharing/fair-shares.ts";
 const ledgerEntry = ({ group, want, rate = 0, shards }, index) => ({
   holder: String(index),
   group,
+  priority: 0,
   reservations: [{ until: 1, holdings: [{ want, ceiling: want, rate }], shards }],
 });
 
@@ -13,7 +14,7 @@ function allotAll(capacity, workers) {
   const entries = workers.map(ledgerEntry);
   return entries.map(
     ({ holder, group, reservations: [{ holdings, shards }] }) =>
-      allot([capacity], { holder, group, demands: holdings, shards }, entries)[0],
+      allot([capacity], { holder, group, priority: 0, demands: holdings, shards }, entries)[0],
   );
 }
 

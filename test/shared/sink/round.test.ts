@@ -19,7 +19,7 @@ test("whatever the batches, every round can be stored, and gives each worker a f
   const phases = new Set();
   const property = fc.property(fc.integer({ min: 1, max: 5 }), spells, (workers, spells) => {
     const peers = Array.from({ length: workers }, (_, index) => ({
-      ...{ holder: `${index}holder`, group: "orders/billing", intervalMs: 1000, batchMs: 1000 },
+      ...{ holder: `${index}holder`, group: "orders/billing", priority: 0, intervalMs: 1000, batchMs: 1000 },
       ...{ member: NEW_MEMBER, isHeard: true },
     }));
     let [round, now] = [NO_ROUND, 0];

@@ -5,7 +5,11 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { consume } from "../../../client/index.ts";
+import { sum } from "../../../shared/numbers.ts";
+import { budgetPool } from "../../../shared/service/leases/pools.ts";
+import { unexpiredEntries } from "../../../shared/sharing/ledger.ts";
 import { FORMAT_VERSION, storedType } from "../../../shared/store/formats/format.ts";
+import { readAllPages } from "../../../shared/store/ledgers.ts";
 import { listSource } from "../../client/world.ts";
 import { startSimulation } from "../../simulation/simulation.ts";
 import { startService } from "../../support/service.ts";
@@ -48,8 +52,12 @@ describe.each(earlierFormats)("format %i", (format) => {
     const watcher = createWatcher(service);
     await watcher.run();
     await watcher.run();
-    expect(await ok("GET", "/v1/budgets/database")).toMatchObject(stored.budget);
-    expect(watcher.subjects()).toEqual(stored.unsentNotices);
+    const { entries } = await readAllPages(service.table, budgetPool("database").id);
+    const held = unexpiredEntries(entries, stored.now).map(({ reservations }) => reservations[0].holdings[0].rate);
+    expect(sum(held)).toBeCloseTo(stored.budget.leased, 2);
+    const groups = [{ group: "billing", workers: 1 }];
+    expect(await ok("GET", "/v1/budgets/database")).toMatchObject({ rate: stored.budget.rate, groups });
+    expect(watcher.subjects().toSorted()).toEqual(stored.unsentNotices);
   });
 
   test("an item of a later format is refused, not misread", async () => {
