@@ -33,12 +33,18 @@ const caughtUp = {
 const steadyCases = [
   ["caught up", {}, {}, { requests: 0.06, service: 0.6 }],
   ["idle", { arrivals: 0 }, {}, { requests: 0.06 }],
-  ["caught up, under a budget", {}, { policy: { budget: "database" } }, { requests: 0.15 }],
+  ["caught up, under a budget", {}, { policy: { budget: "database" } }, { requests: 0.06, service: 0.6 }],
   [
     "behind, at its share of a budget",
     { arrivals: 12_000, costMs: linearCost(50, 50_000) },
     { policy: { budget: "database" } },
     { requests: 0.15 },
+  ],
+  [
+    "behind, below a group of a higher priority",
+    { arrivals: 12_000, costMs: linearCost(50, 50_000) },
+    { policy: { budget: "database", priority: -1 } },
+    {},
   ],
   ["caught up, posting every batch", {}, { holds: false }, {}],
   ["caught up, 10 s batches", { intervalMs: 10_000 }, {}, {}],

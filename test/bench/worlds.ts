@@ -1,5 +1,6 @@
-// `npm run bench:worlds -- [COUNT] [FIRST_SEED]`: Headgate's three promises in random worlds, with every exception.
+// `npm run bench:worlds -- [COUNT] [FIRST_SEED] [guarded]`: Headgate's promises in random worlds, with every exception.
 import { quantile } from "../../shared/numbers.ts";
+import { randomGuardedWorld } from "../simulation/guarded-worlds.ts";
 import { brokenPromises, judgeWorld } from "../simulation/promises.ts";
 import { randomWorld } from "../simulation/random-worlds.ts";
 import { ENDLESS } from "../simulation/world.ts";
@@ -8,11 +9,17 @@ import { geometricMean, printTable, times } from "./print.ts";
 
 // The constants were set, and the tests run, on lower seeds.
 const [count = 1000, firstSeed = 1_000_000] = process.argv.slice(2).map(Number);
+const drawWorld = process.argv.includes("guarded") ? randomGuardedWorld : randomWorld;
 const seeds = Array.from({ length: count }, (_, index) => firstSeed + index);
-const judgements = await mapOnAllCores(seeds, (seed) => judgeWorld(randomWorld(seed), seed));
-const runs = seeds.map((seed, index) => ({ seed, world: randomWorld(seed), ...judgements[index] }));
+const judgements = await mapOnAllCores(seeds, (seed) => judgeWorld(drawWorld(seed), seed));
+const runs = seeds.map((seed, index) => ({ seed, world: drawWorld(seed), ...judgements[index] }));
 
-const MEASURES = { "no trap": "recovery", "no harm": "keptUp", "no false blame": "blame" };
+const MEASURES = {
+  "no trap": "recovery",
+  "no harm": "keptUp",
+  "no false blame": "blame",
+  "a set rate holds": "granted",
+};
 printTable(
   `${count} worlds`,
   ["promise", "worlds that test it", "exceptions"],

@@ -8,8 +8,11 @@ import { postgresProgram } from "./engines.ts";
 
 const NOBODY = { uid: 65_534, gid: 65_534 };
 
-/** Returns the options for a `pg` client, and functions that restart the server, and stop it and delete its data. */
-export function startPostgres(settings = {}) {
+/**
+ * Returns the options for a `pg` client, and functions that restart the server, and stop it and delete its data. With
+ * `primary`, which is such options too, it is a streaming replica of that server.
+ */
+export function startPostgres(settings = {}, primary = undefined) {
   const folder = mkdtempSync(join(tmpdir(), "headgate-postgres-"));
   // The server refuses to run as root.
   const user = process.getuid?.() === 0 ? NOBODY : undefined;
@@ -18,7 +21,9 @@ export function startPostgres(settings = {}) {
     execFileSync(postgresProgram(program), ["-D", join(folder, "data"), ...args], { ...user, cwd: folder });
   const options = Object.entries({ listen_addresses: "''", unix_socket_directories: folder, ...settings });
 
-  run("initdb", "--username=postgres", "--auth=trust", "--no-sync");
+  if (primary)
+    run("pg_basebackup", "-h", primary.host, "-U", primary.user, "--write-recovery-conf", "--checkpoint=fast");
+  else run("initdb", "--username=postgres", "--auth=trust", "--no-sync");
   const flags = options.map(([key, value]) => `-c ${key}=${value}`).join(" ");
   const start = (...args) => run("pg_ctl", "start", "-l", join(folder, "log"), "-o", flags, ...args);
   start();
