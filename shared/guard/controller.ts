@@ -8,7 +8,7 @@
 // up, as a replica's lag does. Four rules keep the formula from doing harm:
 //
 //   - The rate stays near what is used: closely if the gauge was lately high or forced a cut. No cut goes below a trickle.
-//   - A gauge that a small cut takes far down is aimed lower. Letting it rise would buy almost nothing.
+//   - A gauge that a small rise of the rate takes far up is aimed lower. Letting it rise would buy almost nothing.
 //   - If growth twice takes the gauge over its maximum, the time that the cut took to show is the new `delay`.
 //   - If the gauge went over by itself and cutting did not help, the old rate returns as soon as the gauge does.
 import { clamp } from "../numbers.ts";
@@ -30,10 +30,10 @@ export const GUARD = {
   margin: { range: 0.06, noise: 0.55 },
   narrowestRange: 0.15,
   /**
-   * A gauge is steep if it falls to `fallsTo` of its maximum after a cut to a share of the good rate within
-   * `cut`. Its aim is then lower by `margin`, which fades over `span`.
+   * A gauge is steep if it climbs from `idle` to `aim` of its maximum while the rate grows by less than `growth`. It is
+   * then aimed there. One that jumps from idle past `jump` does not count: it may not have been measured before.
    */
-  steep: { fallsTo: 0.2, cut: { least: 0.35, most: 0.85 }, margin: 0.7, span: 100 },
+  steep: { idle: 0.1, jump: 0.3, aim: 0.4, growth: 2 },
   /** What the workers take to hear of a new rate and to act on it. */
   workersDelayMs: 4.4 * SECOND_MS,
   /**
@@ -51,7 +51,7 @@ export const GUARD = {
   delayMargin: 1.3,
   /** Cutting has not helped once the gauge has stayed over its maximum for this long at a trickle. */
   patience: 2,
-  /** The last good rate falls over this time. The delay and the range are forgotten over its square. */
+  /** The last good rate falls over this time. The delay, the range and steepness are forgotten over its square. */
   memory: 30,
 };
 
@@ -87,6 +87,8 @@ export interface Steering {
   /** When the gauge was last high or forced a cut, and when it last proved steep. */
   pressedAt: number;
   steepAt: number;
+  /** What was used when it was last idle. */
+  idleRate: number;
   /** When the rate of before a breach was last returned to. */
   returnedAt: number;
   learnedDelayMs: number;
@@ -130,6 +132,7 @@ const start = (level: number, now: number): Steering => ({
   lowestLevel: Math.min(level, 0),
   pressedAt: 0,
   steepAt: 0,
+  idleRate: 0,
   returnedAt: 0,
   learnedDelayMs: 0,
   answeredMs: 0,
@@ -139,10 +142,12 @@ const start = (level: number, now: number): Steering => ({
   goodRate: 0,
 });
 
-function provesSteep({ at, pressedAt, used, goodRate }: Steering, level: number, delay: number): boolean {
-  const { fallsTo, cut } = GUARD.steep;
-  const wasPressed = at - pressedAt < GUARD.headroom.span * delay;
-  return wasPressed && level < Math.log(fallsTo) && used > cut.least * goodRate && used < cut.most * goodRate;
+function followSteepness(last: Steering, worst: number, level: number, now: number) {
+  const { idle, jump, aim, growth } = GUARD.steep;
+  const hasJumped = last.level < Math.log(idle) && worst > Math.log(jump);
+  const idleRate = hasJumped ? 0 : level < Math.log(idle) ? last.used : last.idleRate;
+  const isSteep = last.level < Math.log(aim) && level >= Math.log(aim) && last.used < growth * idleRate;
+  return { idleRate, steepAt: isSteep ? now : last.steepAt };
 }
 
 function followGauge(last: Steering, gauge: Gauge, worst: number, now: number, delay: number) {
@@ -154,12 +159,14 @@ function followGauge(last: Steering, gauge: Gauge, worst: number, now: number, d
   const range = clamp(-lowestLevel, GUARD.narrowestRange, 1);
   // The worst of several readings already allows for some of their noise.
   const counted = Math.max(1, SHORTEST_HOLD_MS / periodMs);
-  const steepAt = provesSteep(last, level, delay) ? now : last.steepAt;
-  const steepMargin = smooth(GUARD.steep.margin, 0, (now - steepAt) / delay / GUARD.steep.span);
-  const aim = -steepMargin - GUARD.margin.range * range - (GUARD.margin.noise * noise) / Math.sqrt(counted);
+  const { idleRate, steepAt } = followSteepness(last, worst, level, now);
+  const aim = Math.min(
+    -GUARD.margin.range * range - (GUARD.margin.noise * noise) / Math.sqrt(counted),
+    smooth(Math.log(GUARD.steep.aim), 0, (now - steepAt) / delay / GUARD.memory ** 2),
+  );
   const isPressed = level > Math.log(GUARD.headroom.highShare) || (last.rate ?? Infinity) < last.used;
   const pressedAt = isPressed ? now : last.pressedAt;
-  return { level, slowLevel, lowestLevel, pressedAt, steepAt, aim, range };
+  return { level, slowLevel, lowestLevel, pressedAt, idleRate, steepAt, aim, range };
 }
 
 function followUsage(last: Steering, used: number, isGood: boolean, elapsed: number, now: number) {

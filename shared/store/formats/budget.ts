@@ -50,6 +50,7 @@ const storedSteering = positional<Steering>({
   lowestLevel: number,
   pressedAt: number,
   steepAt: number,
+  idleRate: number,
   returnedAt: number,
   learnedDelayMs: number,
   answeredMs: number,
