@@ -188,7 +188,10 @@ try {
     assert.match(read("cdk.out/Billing.template.json"), /AWS::ApplicationAutoScaling::ScalingPolicy/);
   });
 
-  await step("demo consumes all that it produces", () => void run(headgate, "demo"));
+  await step("demo plays its story, and Headgate spares the app", () => {
+    const { plain, headgate: guarded } = JSON.parse(run(headgate, "demo", "--json").trim().split("\n").at(-1));
+    assert.ok(guarded.secondsOver < plain.secondsOver / 2, JSON.stringify({ plain, guarded }));
+  });
 } finally {
   rmSync(app, { recursive: true });
 }

@@ -1,46 +1,46 @@
-// The demo's script: how fast the database is, and when. The workers are not told; they must learn it.
+// The demo's script. The workers are not told any of it.
 export const STREAM = "orders";
-export const GROUP = "billing";
-export const WORKERS = ["worker-1", "worker-2"];
-export const SHARDS = 4;
-export const INTERVAL_MS = 500;
-export const ARRIVALS_A_SECOND = 400;
+export const BUDGET = "database";
+export const BILLING = { group: "billing", workers: 2, arrivalsASecond: 500, priority: 1 };
+export const BACKFILL = { group: "backfill", workers: 6, priority: 0 };
+/** The most that the app's slowest queries should take. */
+export const MAX_APP_MS = 80;
 
 export interface Act {
   name: string;
   caption: string;
   seconds: number;
-  /** Records a second that the database takes from each worker. */
+  /** Rows a second that the database can write, if it does nothing else. */
   capacity: number;
-  /** The same while both write at once, if they get in each other's way. */
-  crowdedCapacity?: number;
+  hasBackfill: boolean;
 }
 
-const acts: Act[] = [
-  {
-    name: "start",
-    caption: "With no settings, the workers learn what the database can take.",
-    seconds: 6,
-    capacity: 900,
-  },
-  {
-    name: "slow",
-    caption: "The database slows down, and thrashes when writes overlap. Headgate finds one limit for both.",
-    seconds: 24,
-    capacity: 500,
-    crowdedCapacity: 125,
-  },
-  {
-    name: "recovered",
-    caption: "The database recovers. The limit climbs, and the backlog drains.",
-    seconds: 12,
-    capacity: 900,
-  },
+export const ACTS: readonly Act[] = [
+  { name: "billing", caption: "Billing runs alone.", seconds: 10, capacity: 4000, hasBackfill: false },
+  { name: "backfill", caption: "A backfill starts.", seconds: 45, capacity: 4000, hasBackfill: true },
+  { name: "slow", caption: "The database slows.", seconds: 35, capacity: 1500, hasBackfill: true },
+  { name: "recovered", caption: "It recovers.", seconds: 30, capacity: 4000, hasBackfill: true },
 ];
 
-/** Once the producer has stopped, the demo gives up on workers that store nothing for `maxStalledSeconds`. */
-export const STORY = { acts, maxStalledSeconds: 15 };
+/** How one of the two databases fares. */
+export interface SideReading {
+  appMs: number;
+  /** The age of billing's oldest record that is not stored yet. */
+  billingLagMs: number;
+  backfillRate: number;
+}
 
-/** The most that the database can take from all workers together. */
-export const totalCapacity = ({ capacity, crowdedCapacity = capacity }: Act): number =>
-  Math.max(capacity, WORKERS.length * crowdedCapacity);
+export interface Reading {
+  at: number;
+  second: number;
+  plain: SideReading;
+  headgate: SideReading;
+}
+
+/** What the demo's page draws. */
+export interface Progress {
+  acts: (Pick<Act, "caption"> & { at: number })[];
+  readings: Reading[];
+}
+
+export const SIDES = { plain: "Without Headgate", headgate: "With Headgate" } as const;

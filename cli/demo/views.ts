@@ -1,81 +1,78 @@
+// The demo in a terminal, and as JSON.
 import { styleText } from "node:util";
-import { exactAmount } from "../../shared/format.ts";
+import { amount, duration } from "../../shared/format.ts";
 import { clamp } from "../../shared/numbers.ts";
-import type { DemoResult, View } from "./run.ts";
-import { ARRIVALS_A_SECOND, INTERVAL_MS, SHARDS, totalCapacity, WORKERS } from "./story.ts";
+import { SECOND_MS } from "../../shared/time.ts";
+import { table } from "../layout.ts";
+import type { View } from "./run.ts";
+import { MAX_APP_MS, SIDES, type SideReading } from "./story.ts";
 
-const BAR_WIDTH = 12;
-const FULL_BAR = { rate: 1800, processingMs: 2 * INTERVAL_MS, lagRecords: 5000 };
-
-type Style = Parameters<typeof styleText>[0];
+const SECONDS_A_ROW = 3;
+const BAR = { width: 7, fullAppMs: 280, fullLagMs: 10 * SECOND_MS };
+const CELL_WIDTH = BAR.width + 9;
+/** Billing's records wait for a batch or two in any case. */
+const USUAL_LAG_MS = 3 * SECOND_MS;
 
 // Before Node 22, styleText adds colours even when the output is not a terminal.
-const applyStyle = (style: Style, text: string): string =>
+const applyStyle = (style: Parameters<typeof styleText>[0], text: string): string =>
   process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 
-function gauge(value: number, full: number, unit: string, style: Style): string {
-  const length = clamp(Math.ceil((BAR_WIDTH * value) / full), 0, BAR_WIDTH);
-  const bar = applyStyle(style, "█".repeat(length)) + applyStyle("dim", "·".repeat(BAR_WIDTH - length));
-  return `${bar} ${`${exactAmount(value)}${unit}`.padEnd(9)}`;
+function bar(ms: number, fullMs: number, mostMs: number): string {
+  const length = clamp(Math.ceil((BAR.width * ms) / fullMs), 0, BAR.width);
+  const filled = applyStyle(ms > mostMs ? "red" : "green", "█".repeat(length));
+  return `${filled}${applyStyle("dim", "·".repeat(BAR.width - length))} ${duration(ms).padEnd(CELL_WIDTH - BAR.width - 1)}`;
 }
 
-const row = (first: string, cells: string[]): string => `${first.padStart(5)}  ${cells.join("  ")}`.trimEnd();
+const bars = ({ appMs, billingLagMs }: SideReading): string =>
+  bar(appMs, BAR.fullAppMs, MAX_APP_MS) + bar(billingLagMs, BAR.fullLagMs, USUAL_LAG_MS);
 
-function describeOutcome({ produced, consumed, outOfOrder, isWhole, wasInterrupted }: DemoResult): string {
-  if (wasInterrupted) return "Stopped early. The rest would have waited in the stream.";
-  if (isWhole) return applyStyle("green", "Nothing was lost, and each customer's orders arrived in order.");
-  return applyStyle(
-    "red",
-    `${exactAmount(produced - consumed)} are missing, and ${exactAmount(outOfOrder)} came out of order.`,
-  );
+const row = (first: string, plain: string, headgate: string): string =>
+  `${first.padStart(5)}  ${plain.padEnd(2 * CELL_WIDTH)} │ ${headgate}`.trimEnd();
+
+export function createTextView(): View {
+  let page = "";
+  let hasEnded = false;
+  return {
+    start(url) {
+      page = applyStyle("cyan", `${url}/#/demo`);
+      console.log(`${applyStyle("bold", "Headgate demo")}: two minutes, all on this machine. Its charts are at ${page}
+
+An app shares its database with billing and a backfill. The same load runs twice,
+on two simulated databases. On the left, each consumer reads as fast as it can.
+On the right, Headgate has been told two things: the app's p99 should stay under
+${MAX_APP_MS} ms, and billing comes first.
+
+${applyStyle("bold", row("", SIDES.plain, SIDES.headgate))}`);
+    },
+    act({ caption }) {
+      const headings = "the app's p99".padEnd(CELL_WIDTH) + "billing's lag".padEnd(CELL_WIDTH);
+      console.log(`\n${applyStyle("bold", caption)}\n${applyStyle("dim", row("", headings, headings))}`);
+    },
+    reading({ second, plain, headgate }) {
+      if (!hasEnded && second % SECONDS_A_ROW === 0) console.log(row(`${second} s`, bars(plain), bars(headgate)));
+    },
+    end({ plain, headgate, wasInterrupted }) {
+      hasEnded = true;
+      if (wasInterrupted) return;
+      const both = (describe: (side: typeof plain) => string) => [plain, headgate].map(describe);
+      const lines = table([
+        ["", SIDES.plain, SIDES.headgate],
+        [`The app was over ${MAX_APP_MS} ms for`, ...both(({ secondsOver }) => `${secondsOver} s`)],
+        ["Billing's worst lag", ...both(({ worstBillingLagMs }) => duration(worstBillingLagMs))],
+        ["Rows of the backfill", ...both(({ backfillRows }) => amount(backfillRows))],
+      ]);
+      console.log(
+        `\n${lines.join("\n")}\n\nBoth keep running, and so does the dashboard at ${page}\nCtrl-C ends the demo.`,
+      );
+    },
+  };
 }
-
-export const textView: View = {
-  start(url) {
-    console.log(`${applyStyle("bold", "Headgate demo")}: it all runs on this machine, and takes under a minute.
-
-  producer ──▶ Kinesis ──▶ ${WORKERS.length} workers ──▶ database
-  ${`${ARRIVALS_A_SECOND}/s`.padEnd(13)}${`${SHARDS} shards`.padEnd(12)}  │  ▲
-                      report ▼  │ limit
-                           Headgate
-
-A worker reads two batches a second, reports how long each took, and is told
-how much to read next. A * marks a limit that was learned from both workers
-together. The dashboard is at ${applyStyle("cyan", url)}`);
-  },
-  act(act) {
-    const headings = ["rate limit", "processing time", "lag in records"].map((text) => text.padEnd(BAR_WIDTH + 10));
-    console.log(`\n${applyStyle("bold", act.caption)}`);
-    if ("capacity" in act) {
-      const crowded = act.crowdedCapacity
-        ? `, or ${exactAmount(WORKERS.length * act.crowdedCapacity)} while it thrashes`
-        : "";
-      console.log(`The database can write ${exactAmount(totalCapacity(act))} records a second${crowded}.`);
-    }
-    console.log(applyStyle("dim", row("", headings)));
-  },
-  snapshot({ second, rate, isSinkLimited, processingMs, lagRecords }) {
-    console.log(
-      row(`${second} s`, [
-        gauge(rate, FULL_BAR.rate, isSinkLimited ? "/s*" : "/s", "cyan"),
-        gauge(processingMs, FULL_BAR.processingMs, " ms", processingMs > 1.1 * INTERVAL_MS ? "red" : "green"),
-        gauge(lagRecords, FULL_BAR.lagRecords, "", "yellow"),
-      ]),
-    );
-  },
-  end(result) {
-    const { produced, consumed, repeated } = result;
-    const repeats = repeated > 0 ? ` (${exactAmount(repeated)} of them twice)` : "";
-    console.log(`\nProduced ${exactAmount(produced)} records and consumed ${exactAmount(consumed)}${repeats}.`);
-    console.log(describeOutcome(result));
-  },
-};
 
 const createJsonPrinter = (type: string) => (fields: object) => console.log(JSON.stringify({ type, ...fields }));
 
 export const jsonView: View = {
   start: (url) => createJsonPrinter("start")({ url }),
   act: ({ name, caption }) => createJsonPrinter("act")({ name, caption }),
-  snapshot: createJsonPrinter("reading"),
+  reading: createJsonPrinter("reading"),
   end: createJsonPrinter("result"),
 };

@@ -1,7 +1,10 @@
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Cron } from "croner";
+import { getPath } from "hono/utils/url";
 import { createApp } from "../../functions/api/app.ts";
+// Lambda loads this on first use. Here that could be after Ctrl-C, which also stops the process that compiles it.
+import "../../functions/api/operations.ts";
 import { createService, type Service, type ServiceOptions } from "../../shared/service/service.ts";
 import { watch } from "../../shared/service/watcher/run.ts";
 import { deleteExpired } from "../../shared/store/expiry.ts";
@@ -23,6 +26,8 @@ export interface LocalServerOptions extends Omit<ServiceOptions, "table"> {
   dynamoDbUrl?: string;
   /** Whether to run the watcher and delete expired items, on the real clock. */
   runsJobs?: boolean;
+  /** Served as JSON at /demo, for the dashboard's demo page. */
+  demo?: object;
 }
 
 export interface LocalServer extends Listening {
@@ -32,7 +37,7 @@ export interface LocalServer extends Listening {
 
 /** Serves the same app that Lambda runs, with the dashboard, on loopback. */
 export async function startLocalServer(options: LocalServerOptions = {}): Promise<LocalServer> {
-  const { port, dataDir } = options;
+  const { port, dataDir, demo } = options;
   const closers: (() => unknown)[] = [];
   const close = async () => {
     for (const closer of closers.splice(0).reverse()) await closer();
@@ -46,7 +51,9 @@ export async function startLocalServer(options: LocalServerOptions = {}): Promis
     });
 
     const service = createService({ ...options, table });
-    const server = await listen(createServer(getRequestListener(withDashboard(createApp(service).fetch))), port);
+    const app = createApp(service);
+    const api = (request: Request) => (demo && getPath(request) === "/demo" ? Response.json(demo) : app.fetch(request));
+    const server = await listen(createServer(getRequestListener(withDashboard(api))), port);
     const logFailure = (error: unknown) =>
       service.log({ level: "error", message: "A scheduled job failed", cause: String(error) });
     const every = (pattern: string, job: () => Promise<unknown>) =>

@@ -3,24 +3,11 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Database } from "../../cli/demo/database.ts";
-import { runDemo } from "../../cli/demo/run.ts";
-import { textView } from "../../cli/demo/views.ts";
+import { play } from "../../cli/demo/play.ts";
+import { createTextView } from "../../cli/demo/views.ts";
 import { EXIT } from "../../cli/failure.ts";
 import { listen } from "../../cli/local/listen.ts";
-
-async function play(capacity, maxStalledSeconds) {
-  const log = vi.spyOn(console, "log").mockImplementation(() => {});
-  onTestFinished(() => log.mockRestore());
-  const story = { acts: [{ name: "only", caption: "A short act.", seconds: 1, capacity }], maxStalledSeconds };
-  const result = await runDemo(textView, {
-    port: 0,
-    mayUseOtherPort: false,
-    story,
-    signal: new AbortController().signal,
-  });
-  return { result, text: log.mock.calls.join("\n") };
-}
+import { startSimulation } from "../simulation/simulation.ts";
 
 async function takenPort() {
   const { url, close } = await listen(createServer());
@@ -31,28 +18,35 @@ async function takenPort() {
 function startCommand(args, env = {}) {
   const child = spawn(process.execPath, ["--import", "tsx", "cli/main.ts", "demo", ...args], {
     env: { ...process.env, ...env },
+    detached: true,
   });
   onTestFinished(() => void child.kill("SIGKILL"));
   return { child, exit: once(child, "exit"), errors: child.stderr.toArray().then((chunks) => chunks.join("")) };
 }
 
-test("it shows rate, processing time and lag, and ends with equal counts", async () => {
-  const { result, text } = await play(5000, 60);
-  expect(result).toMatchObject({ produced: 400, consumed: 400, isWhole: true });
-  expect(text).toMatch(/rate limit +processing time +lag in records\n +1 s /);
-  expect(text).toContain("Produced 400 records and consumed 400");
-});
-
-test("records that the workers never get to are counted as missing", async () => {
-  const { result, text } = await play(100, 0);
-  expect(result.isWhole).toBe(false);
-  expect(text).toContain(`${400 - result.consumed} are missing`);
-});
-
-test("the database counts repeated and out-of-order records separately", () => {
-  const database = new Database();
-  database.write([1, 3, 1, 2].map((order) => ({ partitionKey: "ada", data: Buffer.from(JSON.stringify({ order })) })));
-  expect([database.consumed, database.repeated, database.outOfOrder]).toEqual([3, 1, 1]);
+test("in its story, Headgate spares the app and billing, and the backfill goes on", async () => {
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  onTestFinished(() => log.mockRestore());
+  const { clock, api, workerOptions } = await startSimulation(1);
+  const { url, fetch } = workerOptions();
+  const options = { connection: { url, fetch, clock }, staysUp: false, signal: new AbortController().signal };
+  const healths = [];
+  const text = createTextView();
+  function reading(each) {
+    text.reading(each);
+    if (each.second === 110)
+      void api
+        .group("orders", "billing")
+        .getStatus()
+        .then(({ health }) => healths.push(health));
+  }
+  const { plain, headgate } = await clock.finish(play({ ...text, reading }, options), 130_000);
+  expect(plain.secondsOver).toBeGreaterThan(100);
+  expect(headgate.secondsOver).toBeLessThan(15);
+  expect(headgate.worstBillingLagMs).toBeLessThan(plain.worstBillingLagMs / 2);
+  expect(headgate.backfillRows).toBeGreaterThan(plain.backfillRows / 4);
+  expect(healths).toEqual(["ok"]);
+  expect(log.mock.calls.join("\n")).toMatch(/A backfill starts.* 12 s .*The database slows.*Billing's worst lag/s);
 });
 
 test("with its usual port taken it serves on another, prints JSON, and stops at Ctrl-C", async () => {
@@ -61,8 +55,9 @@ test("with its usual port taken it serves on another, prints JSON, and stops at 
   for await (const line of createInterface(child.stdout)) {
     lines.push(JSON.parse(line));
     if (lines.length !== 3) continue;
-    expect((await fetch(`${lines[0].url}/healthz`)).status).toBe(200);
-    child.kill("SIGINT");
+    expect((await (await fetch(`${lines[0].url}/demo`)).json()).readings).not.toEqual([]);
+    // As a terminal does, to the whole group, which includes the process that compiles the source.
+    process.kill(-child.pid, "SIGINT");
   }
   expect(lines.slice(0, 3).map(({ type }) => type)).toEqual(["start", "act", "reading"]);
   expect(lines.at(-1)).toMatchObject({ type: "result", wasInterrupted: true });
