@@ -1,7 +1,8 @@
 // What the terminal and the dashboard show in the same way. This runs in the browser too, so it imports nothing of Node.
 import type { Health, Status } from "../shared/contract/status.ts";
+import type { Incident } from "../shared/contract/timeline.ts";
 import { flattenFields } from "../shared/fields.ts";
-import { exactDuration, utcTime } from "../shared/format.ts";
+import { duration, exactDuration, plural, utcTime } from "../shared/format.ts";
 
 export const HEALTH_WORST_FIRST: readonly Health[] = ["critical", "warning", "unknown", "ok"];
 
@@ -12,6 +13,11 @@ export const compareHealth = (a: { health: Health }, b: { health: Health }): num
 /** When the group's mute ends, or undefined if it is not muted now. */
 export const muteEnd = ({ mutedUntil, judgedAt }: Pick<Status, "mutedUntil" | "judgedAt">): number | undefined =>
   mutedUntil !== null && mutedUntil > judgedAt ? mutedUntil : undefined;
+
+export function describePeak({ lagRecords, lagMs }: NonNullable<Incident["peak"]>): string {
+  const parts = [lagRecords === null ? [] : plural(lagRecords, "record"), lagMs === null ? [] : duration(lagMs)];
+  return `Lag peaked at ${parts.flat().join(", or ")}.`;
+}
 
 const TIME_FIELDS = /(^|\.)(mutedUntil|from|until)$/;
 

@@ -15,6 +15,10 @@ export const withPlaceholder =
 export const roundFigure = (value: number): number =>
   Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3));
 
+/** Rounds a figure for the API, where null stands for unknown. */
+export const roundOrNull = (value: Figure): number | null =>
+  value != null && Number.isFinite(value) ? roundFigure(value) : null;
+
 /** Built on first use, so that loading this module adds nothing to a cold start. */
 function numberFormat(options: Intl.NumberFormatOptions): (value: number) => string {
   let format: Intl.NumberFormat | undefined;

@@ -1,7 +1,7 @@
 import type { Incident, PolicyChange, Timeline, TimelinePoint } from "../../shared/contract/timeline.ts";
 import { maxBy } from "../../shared/numbers.ts";
 import { DAY_MS } from "../../shared/time.ts";
-import { settingText } from "../display.ts";
+import { describePeak, settingText } from "../display.ts";
 import { failAt } from "../failure.ts";
 import { amount, duration, moment, section, table } from "../layout.ts";
 import type { Connection, Output } from "../options.ts";
@@ -24,10 +24,14 @@ function describeChange({ source, field, from, to }: PolicyChange): string {
 }
 
 /** Its findings, policy changes and end, in order of time. */
-function describeIncident({ start, end, severity, cause, findings, policyChanges }: Incident): string[] {
+function describeIncident({ start, end, severity, cause, findings, peak, policyChanges }: Incident): string[] {
   const events = [
     ...policyChanges.map((change) => ({ at: change.at, what: "policy", text: describeChange(change) })),
-    ...findings.map(({ since, code, summary }) => ({ at: since, what: code, text: summary })),
+    ...findings.map(({ foundAt, code, summary }) => ({ at: foundAt, what: code, text: summary })),
+    ...findings.flatMap(({ until, code }) =>
+      until === null || until === end ? [] : { at: until, what: code, text: "Ended." },
+    ),
+    ...(peak ? [{ at: peak.at, what: "peak", text: describePeak(peak) }] : []),
     ...(end === null ? [] : [{ at: end, what: "ended", text: "" }]),
   ].sort((a, b) => a.at - b.at);
   const length = end === null ? "still going on" : `for ${duration(end - start)}`;

@@ -20,7 +20,7 @@ export function describeGroups(groups: GroupSummary[]): string[] {
     ["GROUP", "HEALTH", "WORKERS", "NEEDED", "READ/S", "LIMIT/S", "LAG", "FINDINGS"],
     ...groups.map(({ health, activeWorkers, figures, codes, ...group }) => [
       groupName(group),
-      health,
+      group.stale ? `${health} (stale)` : health,
       amount(activeWorkers),
       amount(figures.workersNeeded),
       amount(figures.readRate),

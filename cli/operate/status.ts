@@ -35,5 +35,6 @@ export async function showGroups(options: Connection & Output): Promise<void> {
   );
   groups.sort(worstFirst);
   print({ groups }, options, () => describeGroups(groups));
-  process.exitCode = EXIT[groups[0]?.health ?? "unknown"];
+  const worst = groups[0]?.health ?? "unknown";
+  process.exitCode = EXIT[worst === "ok" && groups.some(({ stale }) => stale) ? "unknown" : worst];
 }

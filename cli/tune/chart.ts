@@ -6,6 +6,7 @@ import type { Grant } from "../../shared/control/estimator.ts";
 import { builtInEstimators as estimators } from "../../shared/control/estimators.ts";
 import { toPublicGrant } from "../../shared/control/limiter.ts";
 import { withDefaults } from "../../shared/control/policy.ts";
+import { type BatchPoint, batchPoints } from "../../shared/series/batches.ts";
 import { SECOND_MS } from "../../shared/time.ts";
 import { type PastBatch, toReport } from "./history.ts";
 import { isSuccessful } from "./profile.ts";
@@ -30,11 +31,11 @@ function withLimits(batches: PastBatch[]): HistoryEntry[] {
   });
 }
 
-const totalMs = ({ processingMs, schedulingDelayMs }: HistoryEntry) => processingMs + schedulingDelayMs;
+const totalMs = ({ batchMs, longestDelayMs }: BatchPoint) => (batchMs ?? 0) + (longestDelayMs ?? 0);
 
 /** Returns at most `CHART_BATCHES`. With more, each run of neighbours is represented by its slowest batch. */
-export function chartBatches(batches: PastBatch[]): HistoryEntry[] {
-  const all = withLimits(batches);
+export function chartBatches(batches: PastBatch[]): BatchPoint[] {
+  const all = batchPoints(withLimits(batches));
   const size = Math.ceil(all.length / CHART_BATCHES);
   return Array.from({ length: Math.ceil(all.length / size) }, (_, index) =>
     all.slice(index * size, (index + 1) * size).reduce((a, b) => (totalMs(b) > totalMs(a) ? b : a)),

@@ -1,6 +1,6 @@
-import type { HistoryEntry } from "../../shared/contract/history.ts";
 import type { Settings } from "../../shared/contract/policy.ts";
 import type { Finding } from "../../shared/contract/status.ts";
+import type { BatchPoint } from "../../shared/series/batches.ts";
 
 /** What `headgate tune` concludes. `--json` prints all of it but `chart`. */
 export interface TuneResult {
@@ -36,7 +36,7 @@ export interface TuneResult {
   /** What the data cannot tell, and what was assumed. */
   caveats: string[];
   /** At most 2,000 batches, oldest first, each with the limit that `adaptive` would have answered. */
-  chart: HistoryEntry[];
+  chart: BatchPoint[];
 }
 
 /** One estimator's run in the simulator. */

@@ -174,7 +174,7 @@ const TABLE = {
     suppresses: ["under-provisioned", "slow-fetch"],
   },
   "limit-ignored": { severity: "cause", rank: 120, rule: "detectIgnoredLimit", suppresses: ["cap-binding"] },
-  "slow-sink": { severity: "cause", rank: 118, rule: "detectSlowSink", suppresses: ["under-provisioned"] },
+  "slow-sink": { severity: "cause", rank: 118, rule: "detectSlowSink", suppresses: ["under-provisioned", "slowed"] },
   restarting: { severity: "cause", rank: 130, rule: "detectRestarts", suppresses: ["under-provisioned", "slow-fetch"] },
   "low-priority": {
     severity: "cause",
@@ -187,7 +187,7 @@ const TABLE = {
     severity: "cause",
     rank: 135,
     rule: "detectSinkLimit",
-    suppresses: ["under-provisioned", "slow-fetch", "slow-worker", "oscillating", "cap-binding"],
+    suppresses: ["under-provisioned", "slow-fetch", "slow-worker", "oscillating", "cap-binding", "slowed"],
   },
   "cap-binding": {
     severity: "cause",
@@ -214,6 +214,13 @@ const TABLE = {
   "slow-fetch": { severity: "cause", rank: 185, rule: "detectSlowFetch", requires: "behind" },
   "at-floor": { severity: "cause", rank: 190, rule: "detectStuckAtFloor" },
   oscillating: { severity: "cause", rank: 200, rule: "detectOscillation" },
+  slowed: {
+    severity: "cause",
+    rank: 205,
+    rule: "detectSlowdown",
+    requires: "behind",
+    suppresses: ["under-provisioned"],
+  },
   "under-provisioned": {
     severity: "cause",
     rank: 210,

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { CODES, type Code } from "./findings.ts";
+import { seriesPointSchema } from "./series.ts";
 import { type StageStatus, stageStatusSchema } from "./stages.ts";
 import { groupRefSchema } from "./values.ts";
 
@@ -48,20 +49,6 @@ const figuresSchema = z.object({
 });
 export type Figures = z.infer<typeof figuresSchema>;
 
-const pointSchema = z.object({
-  at: z.number().describe("The time of the minute's last report"),
-  ...lag,
-  readRate: z.number(),
-  rate: z.number(),
-  batchMs: figure.describe("The slowest worker's mean processing time for a batch"),
-  schedulingDelayMs: figure.describe("The worst worker's lowest delay in the minute"),
-  longestDelayMs: figure.describe("The longest that any batch of the minute waited to start"),
-  backpressure: z.number(),
-  intervalMs: z.number(),
-  workers: z.number().describe("How many were at work"),
-});
-export type SeriesPoint = z.infer<typeof pointSchema>;
-
 const workerSchema = z.object({
   worker: z.string(),
   state: z
@@ -70,6 +57,7 @@ const workerSchema = z.object({
   lastReportAt: z.number(),
   lastBatchAt: figure.describe("Its last report that was not a heartbeat"),
   continuous: z.literal(true).optional().describe("It is a job that has no batches"),
+  clockOffsetMs: z.number().describe("Its clock minus the service's. Its batches in history are dated by its own"),
   batchIntervalMs: z.number(),
   shardCount: z.number(),
   rate: figure,
@@ -109,7 +97,7 @@ const verdictSchema = z.object({
 export const statusSchema = verdictSchema.extend({
   exists: z.boolean(),
   findings: z.array(findingSchema).describe("Worst first, then causes from the most likely"),
-  series: z.array(pointSchema).describe("The last 30 minutes that had a report, oldest first"),
+  series: z.array(seriesPointSchema).describe("The last 30 minutes that had a report, oldest first"),
   workerCount: z.number().describe("Without those that were replaced"),
   workers: z.array(workerSchema).describe(`Up to ${MAX_LISTED_WORKERS}, and the last few that were replaced`),
   shardCount: z.number(),
@@ -120,12 +108,24 @@ export const statusSchema = verdictSchema.extend({
 });
 export type Status = z.infer<typeof statusSchema>;
 
+export const briefIncidentSchema = z.object({
+  start: z.number(),
+  end: figure.describe("Null while it goes on"),
+  severity: z.enum(["warning", "critical"]).describe("The worst that it reached"),
+  cause: codeSchema.nullable().describe("The finding that was named as the cause for the longest time"),
+});
+export type BriefIncident = z.infer<typeof briefIncidentSchema>;
+
 const groupSummarySchema = groupRefSchema.extend({
   ...verdictSchema.shape,
   codes: z.array(codeSchema).describe("The codes of its warnings and critical findings, worst first"),
   headline: z.string().nullable().describe("The summary of the first of them"),
   activeWorkers: z.number(),
   budget: z.string().optional().describe("The budget that its policy names"),
+  lastIncident: briefIncidentSchema
+    .optional()
+    .describe("Of the last 24 hours: its latest critical one, or else its latest"),
+  stale: z.literal(true).optional().describe("Its state cannot be read now. This is its last verdict, if there is one"),
 });
 export type GroupSummary = z.infer<typeof groupSummarySchema>;
 

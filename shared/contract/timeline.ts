@@ -1,24 +1,12 @@
 import * as z from "zod";
-import { findingSchema } from "./status.ts";
+import { seriesPointSchema } from "./series.ts";
+import { briefIncidentSchema, findingSchema } from "./status.ts";
 
 /** Null where it is unknown. */
 const figure = z.number().nullable();
 const codeSchema = findingSchema.shape.code;
 
-const pointSchema = z.object({
-  at: z.number().describe("The time of the period's last report"),
-  stepMs: z.number().describe("The length of the period"),
-  readRate: figure.describe("The mean"),
-  rate: figure.describe("The mean of the workers' limits together"),
-  batchMs: figure.describe("The slowest worker's mean processing time for a batch"),
-  intervalMs: figure,
-  schedulingDelayMs: figure.describe("The mean of each minute's lowest delay, on the worst worker"),
-  longestDelayMs: figure.describe("The longest wait of any batch"),
-  lagRecords: figure.describe("The highest of any minute"),
-  lagMs: figure.describe("The highest of any minute"),
-  backpressure: figure.describe("The highest of any minute"),
-  workers: figure.describe("The most in any minute"),
-});
+const pointSchema = seriesPointSchema.extend({ stepMs: z.number().describe("The length of the period") });
 export type TimelinePoint = z.infer<typeof pointSchema>;
 
 export const policyChangeSchema = z.object({
@@ -30,17 +18,19 @@ export const policyChangeSchema = z.object({
 });
 export type PolicyChange = z.infer<typeof policyChangeSchema>;
 
-const incidentSchema = z.object({
-  start: z.number(),
-  end: figure.describe("Null while it goes on"),
-  severity: z.enum(["warning", "critical"]).describe("The worst that it reached"),
+const incidentFindingSchema = findingSchema.pick({ code: true, severity: true, summary: true }).extend({
+  since: z.number().describe("When it began"),
+  foundAt: z.number().describe("When it was first found. Its summary tells of that time"),
+  until: figure.describe("When it was found no more. Null while it is"),
+});
+
+const incidentSchema = briefIncidentSchema.extend({
   symptoms: z.array(codeSchema).describe("In the order in which they began"),
-  cause: codeSchema.nullable().describe("The finding that was named as the cause for the longest time"),
-  findings: z
-    .array(
-      z.object({ code: codeSchema, severity: findingSchema.shape.severity, since: z.number(), summary: z.string() }),
-    )
-    .describe("Each symptom and cause, as it was first described"),
+  findings: z.array(incidentFindingSchema).describe("Each symptom and cause"),
+  peak: z
+    .object({ at: z.number().describe("The last report of that minute"), lagMs: figure, lagRecords: figure })
+    .nullable()
+    .describe("The minute in which lag was highest"),
   policyChanges: z.array(policyChangeSchema).describe("Those from an hour before its start until its end"),
 });
 export type Incident = z.infer<typeof incidentSchema>;

@@ -36,3 +36,6 @@ export const toPublicGrant = <Grant extends { limitedBy: Limiter }>(grant: Grant
   ...grant,
   limitedBy: formatLimiter(grant.limitedBy),
 });
+
+/** Whether it is one that a budget's groups share: its rate, one of its guards, or what its sink can take. */
+export const isOfBudget = (limiter: Limiter): boolean => limiter === "sink" || typeof limiter === "object";

@@ -1,6 +1,6 @@
 // A reading that cannot be true is not believed until a second one bears it out. This corrects a report before any rule
 // sees it. History still gets the report as it was sent.
-import { lagOf } from "../contract/lag.ts";
+import { lagOf, USUAL_LAG_BATCHES } from "../contract/lag.ts";
 import type { Report, Shard } from "../contract/report.ts";
 import { sumBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
@@ -74,9 +74,16 @@ function checkAge(report: Report, { doubtedAge: doubted }: Doubts, minutes: read
   return { report: { ...report, shards }, doubtedAge };
 }
 
+/** Records that are dated in the future have an age of 0, however many of them wait. Then only their count tells. */
+function withoutFalseAges(report: Report): Report {
+  const { lagMs, lagRecords = 0 } = lagOf(report.shards);
+  if (lagMs !== 0 || lagRecords <= USUAL_LAG_BATCHES * report.records + report.shards.length) return report;
+  return { ...report, shards: report.shards.map((shard) => ({ ...shard, lagMs: undefined })) };
+}
+
 /** The report as far as it can be believed. `limit` is the `maxRecords` that its batch was read under. */
 export function believe(last: Doubts & { minutes: readonly Minute[] }, sent: Report, limit: number) {
   const { report: counted, doubtedCount } = checkCount(sent, last, last.minutes, limit);
-  const { report, doubtedAge } = checkAge(counted, last, last.minutes);
+  const { report, doubtedAge } = checkAge(withoutFalseAges(counted), last, last.minutes);
   return { report, doubtedCount, doubtedAge };
 }

@@ -1,7 +1,7 @@
 // The figures of a status.
 import type { Code, Figures } from "../contract/status.ts";
 import { formatLimiter } from "../control/limiter.ts";
-import { roundFigure } from "../format.ts";
+import { roundOrNull } from "../format.ts";
 import { maxBy } from "../numbers.ts";
 import { abandonedLagMs, isAbandoned, oldestUnreadTime, streamRetentionMs } from "./ages.ts";
 import { fetchBoundRate } from "./causes/fetch.ts";
@@ -17,10 +17,6 @@ const HIGH_BACKPRESSURE = 0.5;
 /** In observe mode the limits hold nobody back, so backpressure is known only if workers report their stages. */
 export const showsBackpressure = ({ isEnforced, present }: View): boolean =>
   isEnforced || present.some(({ detail }) => detail.stages);
-
-/** Rounds a figure for the API, where null stands for unknown. */
-export const orNull = (value: number | undefined): number | null =>
-  value !== undefined && Number.isFinite(value) ? roundFigure(value) : null;
 
 export const limiterText = (worker: WorkerView | undefined): string | null =>
   worker?.granted ? formatLimiter(worker.granted.limitedBy) : null;
@@ -40,12 +36,12 @@ function lagFigures(view: View): Pick<Figures, "lagRecords" | "lagMs" | "lagTren
   const isWorstRead = worst && (abandonedMs ?? 0) <= (worst.lagMs ?? 0);
   const hasUnread = abandoned.some(({ isUnread }) => isUnread);
   // Records go on arriving at an unread shard, so a lag of 0 would be false comfort.
-  const shown = (lag: number | undefined) => (hasUnread && lag === 0 ? null : orNull(lag));
+  const shown = (lag: number | undefined) => (hasUnread && lag === 0 ? null : roundOrNull(lag));
   return {
     lagRecords: shown(sumKnown([...present, ...abandoned], ({ lagRecords }) => lagRecords)),
     lagMs: shown(maxKnown([worst?.lagMs, abandonedMs], (ms) => ms)),
     lagTrend: isWorstRead && !hasUnread ? lagTrend(worst) : null,
-    catchUpMs: hasUnread || abandonedMs !== undefined ? null : orNull(maxBy(present, timeToCatchUpMs)),
+    catchUpMs: hasUnread || abandonedMs !== undefined ? null : roundOrNull(maxBy(present, timeToCatchUpMs)),
   };
 }
 
@@ -53,7 +49,7 @@ function lagFigures(view: View): Pick<Figures, "lagRecords" | "lagMs" | "lagTren
 export function groupFigures(view: View, found: readonly Code[]): Figures {
   const { now, present } = view;
   const latest = present.flatMap(({ points }) => points.slice(-1));
-  const backpressure = showsBackpressure(view) ? maxKnown(latest, ({ heldShare }) => heldShare) : undefined;
+  const backpressure = showsBackpressure(view) ? maxKnown(latest, ({ backpressure }) => backpressure) : undefined;
   const capacities = present.map(
     (worker) => (found.includes("slow-fetch") ? fetchBoundRate(worker) : undefined) ?? workerCapacity(worker),
   );
@@ -62,16 +58,16 @@ export function groupFigures(view: View, found: readonly Code[]): Figures {
   const expiresAt = (oldestUnreadTime(view) ?? Number.NaN) + (streamRetentionMs(view) ?? Number.NaN);
   return {
     ...lagFigures(view),
-    readRate: orNull(sumKnown(latest, ({ readRate }) => readRate)),
-    arrivalRate: orNull(totalArrivalRate(present)),
-    capacity: orNull(capacity && Math.min(capacity, sinkRate ?? Infinity)),
-    sinkRate: orNull(sinkRate),
+    readRate: roundOrNull(sumKnown(latest, ({ readRate }) => readRate)),
+    arrivalRate: roundOrNull(totalArrivalRate(present)),
+    capacity: roundOrNull(capacity && Math.min(capacity, sinkRate ?? Infinity)),
+    sinkRate: roundOrNull(sinkRate),
     workersNeeded: workersNeeded(view, found) ?? null,
-    rate: orNull(sumKnown(present, ({ granted }) => granted?.rate)),
+    rate: roundOrNull(sumKnown(present, ({ granted }) => granted?.rate)),
     limitedBy: limiterText(present[0]),
-    schedulingDelayMs: orNull(maxKnown(latest, ({ lowDelayMs }) => lowDelayMs)),
-    backpressure: orNull(backpressure),
+    schedulingDelayMs: roundOrNull(maxKnown(latest, ({ schedulingDelayMs }) => schedulingDelayMs)),
+    backpressure: roundOrNull(backpressure),
     backpressureLevel: backpressureLevel(backpressure),
-    expiresInMs: orNull(Math.max(0, expiresAt - now)),
+    expiresInMs: roundOrNull(Math.max(0, expiresAt - now)),
   };
 }

@@ -56,7 +56,8 @@ function recentFlow({ points, minutes, detail, lagMs = 0 }: WorkerView) {
   const spanMs = last.at - first.at;
   const between = minutes.filter(({ at }) => at > first.at && at <= last.at);
   const readRate = (sumBy(between, ({ records }) => records) * 1000) / spanMs;
-  const queueing = ((last.lowDelayMs ?? 0) - (first.lowDelayMs ?? 0)) / Math.max(spanMs, last.from - first.from);
+  const queueing =
+    ((last.schedulingDelayMs ?? 0) - (first.schedulingDelayMs ?? 0)) / Math.max(spanMs, last.from - first.from);
   const isCounted = last.lagRecords !== undefined && first.lagRecords !== undefined;
   const growthRate = isCounted ? (((last.lagRecords ?? 0) - (first.lagRecords ?? 0)) * 1000) / spanMs : 0;
   const ageing = ((last.lagMs ?? 0) - (first.lagMs ?? 0)) / spanMs;

@@ -1,15 +1,11 @@
-// The group's minutes, from its workers'. Rates and counts are summed, and times and shares are the worst worker's.
-import { clamp, maxBy, minBy, sumBy } from "../numbers.ts";
+// The group's minutes, from its workers'. Each shard counts once, however many workers have had it.
+import { clamp, maxBy, minBy } from "../numbers.ts";
+import { joinWorkers } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
 import type { Line } from "./lines.ts";
 import { startOfMinute } from "./minutes.ts";
 import { KEPT_MINUTES } from "./past.ts";
 import { maxKnown, type Point, sumKnown } from "./points.ts";
-
-export interface GroupPoint extends Point {
-  /** How many workers were at work in the minute. */
-  workers: number;
-}
 
 interface Contributor {
   points: readonly Point[];
@@ -31,7 +27,7 @@ function findStanding({ points, silenceMs, isPresent, state }: Contributor, star
 }
 
 /** `shardCount` is the group's. Newer readings are counted first, and older ones only for the shards that are left. */
-export function groupPoints(workers: readonly Contributor[], shardCount: number): GroupPoint[] {
+export function groupPoints(workers: readonly Contributor[], shardCount: number): Point[] {
   const starts = new Set(workers.flatMap(({ points }) => points.map(({ at }) => startOfMinute(at))));
   const kept = [...starts].sort((a, b) => a - b).slice(-KEPT_MINUTES);
   return kept.map((start) => {
@@ -45,30 +41,36 @@ export function groupPoints(workers: readonly Contributor[], shardCount: number)
     const counted = standing.map(({ point, goesOn, isAtWork }, index) => {
       const lagShare = point.shardCount > 0 ? clamp(uncounted / point.shardCount, 0, 1) : Number(index === 0);
       uncounted -= point.shardCount;
-      return { point, lagShare, rateShare: goesOn ? 1 : lagShare * Number(isAtWork) };
+      return { point, lagShare, isAtWork, rateShare: goesOn ? 1 : lagShare * Number(isAtWork) };
     });
     const atWork = standing.filter(({ isAtWork }) => isAtWork).map(({ point }) => point);
     const withLag = counted.filter(({ lagShare }) => lagShare > 0);
     const totalLag = (field: "lagRecords" | "lowLagRecords") =>
       sumKnown(withLag, ({ point, lagShare }) => point[field] && point[field] * lagShare);
+    const shown = joinWorkers(
+      counted.map((worker) => ({ worker, point: worker.point.shown })),
+      ({ worker }, { isOfShards, overWorkers }) =>
+        isOfShards ? worker.lagShare : overWorkers === "sum" ? worker.rateShare : Number(worker.isAtWork),
+    );
+    shown.workers = Math.max(1, Math.round(shown.workers ?? 0));
+    const { readRate = 0, rate = 0, batchMs, schedulingDelayMs, backpressure = 0 } = shown;
     return {
       from: minBy(atWork, ({ from }) => (from < start ? Infinity : from)),
       at: maxBy(atWork, ({ at }) => at),
-      workers: Math.max(1, Math.round(sumBy(counted, ({ rateShare }) => rateShare))),
       shardCount,
       followsRest: atWork.every((point) => point.followsRest),
       paused: atWork.find((point) => point.paused)?.paused,
-      readRate: sumBy(counted, ({ point, rateShare }) => point.readRate * rateShare),
-      allowedRate: sumBy(counted, ({ point, rateShare }) => point.allowedRate * rateShare),
+      readRate,
+      rate,
       lagRecords: totalLag("lagRecords"),
       hasLagRisen: atWork.some((point) => point.hasLagRisen),
       lowLagRecords: totalLag("lowLagRecords"),
       lagMs: maxKnown(withLag, ({ point }) => point.lagMs),
       lowLagMs: maxKnown(atWork, (point) => point.lowLagMs),
-      batchMs: maxKnown(atWork, (point) => point.batchMs),
-      lowDelayMs: maxKnown(atWork, (point) => point.lowDelayMs),
-      longestDelayMs: maxKnown(atWork, (point) => point.longestDelayMs),
-      heldShare: maxBy(atWork, (point) => point.heldShare),
+      batchMs,
+      schedulingDelayMs,
+      backpressure,
+      shown,
       gcShare: maxBy(atWork, (point) => point.gcShare),
     };
   });

@@ -18,7 +18,7 @@ import * as pauses from "./symptoms/pauses.ts";
 import * as pressure from "./symptoms/pressure.ts";
 import * as restarts from "./symptoms/restarts.ts";
 import * as stalls from "./symptoms/stalls.ts";
-import type { View } from "./view.ts";
+import type { View, WorkerView } from "./view.ts";
 
 /** Where the table's `rule` names are looked up. */
 const SYMPTOM_RULES = { ...absence, ...lag, ...pauses, ...pressure, ...restarts, ...stalls };
@@ -68,6 +68,10 @@ function runRules(view: View): { code: Code; detection: Detection }[] {
 function hasEnoughReports({ policy, present, group, isResting }: View): boolean {
   const [furthestBehind] = present;
   if (!furthestBehind) return isResting;
+  // A spare worker has no shards, and nothing to tell while others have.
+  const blind = present.filter(({ batchAt, lagMs, lagRecords }) => !batchAt && (lagMs ?? lagRecords) === undefined);
+  const hasShards = ({ detail }: WorkerView) => detail.shards.some(({ state }) => !state);
+  if (blind.length === present.length || blind.some(hasShards)) return false;
   const reportedMs = (group.points.at(-1)?.at ?? 0) - (group.points[0]?.from ?? 0);
   if ((furthestBehind.lagMs ?? 0) <= lag.lagThresholdMs(policy, group)) return reportedMs >= MIN_REPORTED_MS;
   return !lag.isWarmingUp(furthestBehind) && reportedMs >= lag.LAG_HIGH_FOR_MS;

@@ -16,7 +16,7 @@ export const BUSY_SHARE = 0.6;
 const CAPACITY_OVER_MS = 15 * MINUTE_MS;
 
 /** For more than a moment, such as the one that a rebalance costs. */
-const staysBehind = ({ points, intervalMs }: WorkerView): boolean =>
+export const staysBehind = ({ points, intervalMs }: WorkerView): boolean =>
   points.slice(-3).every(({ lagMs = 0 }) => lagMs > USUAL_LAG_BATCHES * intervalMs);
 
 /** What a worker could read in full batches. This is steadier than its estimator, which follows every batch. */

@@ -47,6 +47,9 @@ export interface Minute extends Lag {
   lowLagRecords?: number;
   lowLagMs?: number;
   lowDelayMs?: number;
+  /** The highest readings of a backlog. A worker that keeps up has none. */
+  highLagRecords?: number;
+  highLagMs?: number;
   longestDelayMs?: number;
   fetchMs?: number;
   sinkMs?: number;
@@ -75,7 +78,7 @@ export const startOfMinute = (at: number): number => at - (at % MINUTE_MS);
 const whole = (value: Maybe): Maybe => value && Math.round(value);
 const plus = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : a + (b ?? 0));
 const lower = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : Math.min(a, b ?? a));
-const higher = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : Math.max(a, b ?? a));
+export const higher = (a: Maybe, b: Maybe): Maybe => (a === undefined ? b : Math.max(a, b ?? a));
 
 /** The sum of the ids' FNV-1a hashes, so their order does not matter. It is cut short, to be stored in few digits. */
 function describeShards(shards: readonly Shard[]): Pick<Minute, "assignment" | "shardCount"> {
@@ -114,6 +117,7 @@ function reportAsMinute(
   const limit = granted.maxRecords;
   const lag = lagOf(report.shards);
   const low = last && keepsShards ? lowLag(lag, report.records, last) : lag;
+  const backlog = hasBacklog(lag, report.records, batchIntervalMs) ? lag : {};
   const { assignment, shardCount } = keepsShards && last?.assignment ? last : describeShards(report.shards);
   const isBatch = !isHeartbeat(report);
   const turnMs = Math.max(batchIntervalMs, processingMs);
@@ -146,6 +150,8 @@ function reportAsMinute(
     lagMs: whole(lag.lagMs),
     lowLagRecords: low.lagRecords,
     lowLagMs: whole(low.lagMs),
+    highLagRecords: backlog.lagRecords,
+    highLagMs: whole(backlog.lagMs),
     lowDelayMs: isBatch ? Math.round(report.schedulingDelayMs) : undefined,
     longestDelayMs: Math.round(report.schedulingDelayMs) || undefined,
     fetchMs: whole(report.fetchMs),
@@ -182,6 +188,9 @@ export function mergeMinutes(a: Minute, b: Minute): Minute {
     lagMs: b.lagMs ?? a.lagMs,
     lowLagRecords: lower(a.lowLagRecords, b.lowLagRecords),
     lowLagMs: lower(a.lowLagMs, b.lowLagMs),
+    // A count for other shards would be added to that of their new reader.
+    highLagRecords: higher(a.assignment === b.assignment ? a.highLagRecords : undefined, b.highLagRecords),
+    highLagMs: higher(a.highLagMs, b.highLagMs),
     lowDelayMs: lower(a.lowDelayMs, b.lowDelayMs),
     longestDelayMs: higher(a.longestDelayMs, b.longestDelayMs),
     fetchMs: plus(a.fetchMs, b.fetchMs),

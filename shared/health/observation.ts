@@ -78,6 +78,8 @@ export interface Observation {
   lastSeen?: LastSeen;
   /** Those of its budget. */
   guards?: Guard[];
+  /** The other groups on its budget, busiest first. They are looked up only while the budget holds it back. */
+  neighbours?: { name: string; priority: number; readRate: number }[];
   /** For a Kinesis stream. Each field is missing while Kinesis does not answer. */
   kinesis?: { shards?: ReadonlyMap<string, KinesisShard>; retentionMs?: number };
 }

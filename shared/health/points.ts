@@ -1,7 +1,8 @@
 // Turns stored minutes into the points that rules read: totals become rates and shares, and lag becomes a time.
-import { maxBy, sumBy } from "../numbers.ts";
+import type { FigureName, FigureValues } from "../series/figures.ts";
+import { join } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
-import { firstReportTime, type Minute, mergeMinutes } from "./minutes.ts";
+import { firstReportTime, higher, type Minute, mergeMinutes } from "./minutes.ts";
 import type { ObservedWorker } from "./observation.ts";
 
 export interface Point {
@@ -14,7 +15,7 @@ export interface Point {
   followsRest?: boolean;
   paused?: true;
   readRate: number;
-  allowedRate: number;
+  rate: number;
   batchMs?: number;
   lagRecords?: number;
   lagMs?: number;
@@ -22,10 +23,11 @@ export interface Point {
   hasLagRisen: boolean;
   lowLagRecords?: number;
   lowLagMs?: number;
-  lowDelayMs?: number;
-  longestDelayMs?: number;
-  heldShare: number;
+  schedulingDelayMs?: number;
+  backpressure: number;
   gcShare: number;
+  /** What a series says of the minute. There, lag is its highest reading and not its last. */
+  shown: FigureValues;
 }
 
 /** Merges the minute at index `end` with those before it, until together they span `spanMs`. */
@@ -58,8 +60,10 @@ const withoutMarkers = (lagRecords: number | undefined, shardCount: number) =>
 export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedWorker, startedAt: number): Point[] {
   let movedAt = Math.min(batchAt || startedAt, minutes[0]?.at ?? Infinity);
   let unreadSince = -Infinity;
+  let lastLagMs = 0;
   return minutes.map((minute, index) => {
-    const { at, spanMs, batches, lagRecords, lowDelayMs, assignment, shardCount = detail.shards.length } = minute;
+    const { at, spanMs, batches, lagRecords, highLagRecords, lowDelayMs, assignment } = minute;
+    const { shardCount = detail.shards.length } = minute;
     const [before, next] = [minutes[index - 1], minutes[index + 1]];
     const steady = mergeLatest(minutes, STEADY_MS, index) ?? minute;
     const recentRate = recordsPerSecond(mergeLatest(minutes, RECENT_MS, index) ?? minute);
@@ -75,10 +79,32 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
     // Shards that a worker takes over may bring a backlog that is as much older as it is larger.
     const growth = assignment === before?.assignment ? 1 : ((lagRecords ?? 0) + 1) / ((before?.lagRecords ?? 0) + 1);
     if (growth > 1) unreadSince = at - (at - unreadSince) * growth;
+    const highCountedMs = Math.min(lagAsTime(withoutMarkers(highLagRecords, shardCount)) ?? 0, at - unreadSince);
     if (countedMs !== undefined) {
       const lowMs = lowCountedMs ?? 0;
       unreadSince = Math.max(unreadSince, at - Math.min(Math.max(countedMs, lowMs), lowMs + spanMs));
     }
+    const lagMs = minute.lagMs ?? (countedMs && Math.min(countedMs, at - unreadSince));
+    // The read rate may have leapt since the peak, and lag that has only grown is no younger than it was.
+    const grownMs = (highLagRecords ?? 0) > (before?.lagRecords ?? Infinity) ? lastLagMs : 0;
+    const highMs =
+      minute.lagMs === undefined
+        ? Math.max(grownMs, Math.min(highCountedMs, (lowCountedMs ?? 0) + spanMs))
+        : minute.highLagMs;
+    lastLagMs = lagMs ?? 0;
+    const shown = {
+      readRate: recordsPerSecond(steady),
+      rate: (minute.limit * 1000) / intervalMs,
+      batchMs: minute.processingMs > 0 ? minute.processingMs / batches : undefined,
+      intervalMs,
+      schedulingDelayMs: lowDelayMs ?? (steady.batches > 0 ? steady.lowDelayMs : 0),
+      longestDelayMs: minute.longestDelayMs ?? lowDelayMs,
+      lagRecords: higher(lagRecords, highLagRecords),
+      lagMs: lagMs === undefined ? undefined : higher(lagMs, highMs),
+      backpressure: timeShare(steady.heldMs, steady),
+      workers: 1,
+    } satisfies Record<FigureName, number | undefined>;
+    const { readRate, rate, batchMs, schedulingDelayMs, backpressure } = shown;
     return {
       from: firstReportTime(minute, intervalMs),
       at,
@@ -86,18 +112,18 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
       shardCount,
       followsRest: before && followsRest(minute, before),
       paused: minute.paused,
-      readRate: recordsPerSecond(steady),
-      allowedRate: (minute.limit * 1000) / intervalMs,
-      batchMs: minute.processingMs > 0 ? minute.processingMs / batches : undefined,
+      readRate,
+      rate,
+      batchMs,
       lagRecords,
-      lagMs: minute.lagMs ?? (countedMs && Math.min(countedMs, at - unreadSince)),
+      lagMs,
       hasLagRisen: (lagRecords ?? minute.lagMs ?? 0) > (before?.lagRecords ?? before?.lagMs ?? 0),
       lowLagRecords,
       lowLagMs: low(minute.lowLagMs, minute.lagMs) ?? lowCountedMs,
-      lowDelayMs: lowDelayMs ?? (steady.batches > 0 ? steady.lowDelayMs : 0),
-      longestDelayMs: minute.longestDelayMs ?? lowDelayMs,
-      heldShare: timeShare(steady.heldMs, steady),
+      schedulingDelayMs,
+      backpressure,
       gcShare: timeShare(steady.gcMs ?? 0, steady),
+      shown,
     };
   });
 }
@@ -105,18 +131,18 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
 /** The points with their lag raised to that of a shard whose oldest unread record was written at `unreadSince`. */
 export const withLagSince = (points: readonly Point[], unreadSince: number): Point[] =>
   points.map((point) => {
-    const { from, at, lagMs = 0, lowLagMs = 0 } = point;
+    const { from, at, lagMs = 0, lowLagMs = 0, shown } = point;
     if (at <= unreadSince) return point;
-    return { ...point, lagMs: Math.max(lagMs, at - unreadSince), lowLagMs: Math.max(lowLagMs, from - unreadSince) };
+    return {
+      ...point,
+      lagMs: Math.max(lagMs, at - unreadSince),
+      lowLagMs: Math.max(lowLagMs, from - unreadSince),
+      shown: { ...shown, lagMs: Math.max(shown.lagMs ?? 0, at - unreadSince) },
+    };
   });
 
 /** The sum of the values that are known. Undefined if none is. */
-export function sumKnown<T>(items: readonly T[], pick: (item: T) => number | undefined): number | undefined {
-  return items.some((item) => pick(item) !== undefined) ? sumBy(items, (item) => pick(item) ?? 0) : undefined;
-}
+export const sumKnown = <T>(items: readonly T[], pick: (item: T) => number | undefined) => join("sum", items, pick);
 
 /** The highest of the values that are known. Undefined if none is. */
-export function maxKnown<T>(items: readonly T[], pick: (item: T) => number | undefined): number | undefined {
-  const worst = maxBy(items, (item) => pick(item) ?? -Infinity);
-  return worst === -Infinity ? undefined : worst;
-}
+export const maxKnown = <T>(items: readonly T[], pick: (item: T) => number | undefined) => join("highest", items, pick);

@@ -8,9 +8,10 @@ import {
   type Status,
   type WorkerStatus,
 } from "../contract/status.ts";
+import { roundOrNull } from "../format.ts";
 import { MAX_LIST_BYTES, takeWithin } from "../size.ts";
 import { hotShards } from "./causes/uneven.ts";
-import { limiterText, orNull } from "./figures.ts";
+import { limiterText } from "./figures.ts";
 import { utilization } from "./flow.ts";
 import { lastReportTime, type ObservedWorker } from "./observation.ts";
 import { stageStatuses } from "./stages/status.ts";
@@ -31,15 +32,16 @@ function workerRow(worker: ObservedWorker, state: WorkerStatus["state"], current
     lastReportAt: lastReportTime(worker),
     lastBatchAt: worker.batchAt || null,
     continuous: worker.continuous,
+    clockOffsetMs: worker.clock?.offsetMs ?? 0,
     batchIntervalMs: worker.intervalMs,
     shardCount: worker.isFolded ? (worker.minutes.at(-1)?.shardCount ?? 0) : worker.detail.shards.length,
-    rate: orNull(current?.granted?.rate),
+    rate: roundOrNull(current?.granted?.rate),
     limitedBy: limiterText(current),
-    readRate: orNull(point?.readRate),
-    utilization: orNull(current && !current.continuous ? utilization(current) : undefined),
-    schedulingDelayMs: orNull(point?.lowDelayMs),
-    lagRecords: orNull(current?.lagRecords),
-    lagMs: orNull(current?.lagMs),
+    readRate: roundOrNull(point?.readRate),
+    utilization: roundOrNull(current && !current.continuous ? utilization(current) : undefined),
+    schedulingDelayMs: roundOrNull(point?.schedulingDelayMs),
+    lagRecords: roundOrNull(current?.lagRecords),
+    lagMs: roundOrNull(current?.lagMs),
   };
 }
 
@@ -73,7 +75,7 @@ export function listShards(view: View): Pick<Status, "shardCount" | "shards"> {
       failing,
       records: (reader?.isPresent ? shard.records : undefined) ?? null,
       lagRecords,
-      lagMs: lagMs ?? (reader?.isPresent ? orNull(at - hiddenUnreadSince(shard) || undefined) : null),
+      lagMs: lagMs ?? (reader?.isPresent ? roundOrNull(at - hiddenUnreadSince(shard) || undefined) : null),
       hot: hot.has(id),
     };
   }

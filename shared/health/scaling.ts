@@ -5,13 +5,14 @@
 // Lag alone cannot tell how many are missing, or whether any would help. So this goes by load, and rises only while
 // nothing stands in the way of a further worker. It keeps no state: the number that are running stays the answer until
 // one of them is full, or until fewer would have had room to spare for a quarter of an hour.
-import { type Code, moreWorkersWontHelp } from "../contract/findings.ts";
+import { type Code, isSymptom, moreWorkersWontHelp } from "../contract/findings.ts";
 import type { Limiter } from "../control/limiter.ts";
-import { quantile, sumBy, wholePart } from "../numbers.ts";
+import { maxBy, quantile, sumBy, wholePart } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { isCaughtUp } from "./flow.ts";
-import { FULL_SHARE, hasBeenBusy, missingRate, peakRate, typicalFullRate } from "./load.ts";
-import { findSlowdown } from "./usual.ts";
+import { FULL_SHARE, hasBeenBusy, missingRate, peakRate, staysBehind, typicalFullRate } from "./load.ts";
+import { recordsPerSecond } from "./points.ts";
+import { findSharedSlowdowns } from "./usual.ts";
 import type { View, WorkerView } from "./view.ts";
 
 /**
@@ -27,24 +28,37 @@ const OWN_LIMITERS: Limiter[] = ["initialRate", "estimate", "minRate", "minRateP
 /** Under these, what the group may read follows from how many workers it has. */
 const PER_WORKER_LIMITERS: Limiter[] = ["maxRatePerWorker", "maxRecordsPerBatch", "paused"];
 
-const countShards = ({ shards }: View): number => shards.filter(({ state }) => !state).length;
+export const countShards = ({ shards }: View): number => shards.filter(({ state }) => !state).length;
 
-/** A worker reads whole shards, and the one that is dealt the most must have room too. */
-function workersForPeak(view: View, fullRate: number, { share, spanMs }: typeof RISING): number {
-  const exact = peakRate(view, spanMs) / ((fullRate * share) / FULL_SHARE);
+/**
+ * A worker reads whole shards, and the one that is dealt the most must have room too. `exact` workers would do if load
+ * could be divided freely. `hottest` is the load of the busiest shard, as a multiple of the mean.
+ */
+function dealShards(view: View, exact: number, hottest = 1): number {
   const shards = countShards(view);
-  const shardsEach = wholePart(shards / exact);
-  return Math.max(1, Math.ceil(shardsEach >= 1 ? shards / shardsEach : exact));
+  if (shards < exact) return Math.ceil(exact);
+  const shardsEach = Math.max(1, wholePart(shards / exact - (hottest - 1)));
+  return Math.max(1, Math.ceil(shards / shardsEach));
 }
+
+/** As far as the workers' totals show it. */
+function hottestShard(view: View): number {
+  const readRate = ({ recent }: WorkerView) => recordsPerSecond(recent);
+  const highest = maxBy(view.present, (worker) => readRate(worker) / (worker.recent.shardCount || Infinity));
+  return Math.max(1, (highest * countShards(view)) / sumBy(view.present, readRate) || 1);
+}
+
+const workersForPeak = (view: View, fullRate: number, { share, spanMs }: typeof RISING, hottest = 1): number =>
+  dealShards(view, peakRate(view, spanMs) / ((fullRate * share) / FULL_SHARE), hottest);
 
 /** The workers that would keep up and catch up. It may be more than there are shards. */
 function workersForLoad(view: View, fullRate: number): number {
   const rate = peakRate(view, RISING.spanMs) + sumBy(view.present, missingRate);
-  return Math.max(workersForPeak(view, fullRate, RISING), Math.ceil(rate / fullRate));
+  return Math.max(workersForPeak(view, fullRate, RISING), dealShards(view, rate / fullRate));
 }
 
-/** For a group that has been found to have too few. */
-export const workersToAdvise = (view: View): number =>
+/** For a group that has been found to have too few, if it had as many shards as it liked. */
+export const workersToCatchUp = (view: View): number =>
   Math.max(view.present.length + 1, workersForLoad(view, typicalFullRate(view) ?? Infinity));
 
 const isBehind = (worker: WorkerView): boolean => worker.lagMs !== undefined && !isCaughtUp(worker);
@@ -65,12 +79,18 @@ function hasLopsidedLag({ detail }: WorkerView): boolean {
 /** These are about one shard or worker. They say nothing of whether the rest of the group has enough workers. */
 const LOCAL_CAUSES: Code[] = ["shard-stuck", "skew", "slow-worker"];
 
+/** A worker whose limit further workers could not get past. */
+export const findLimitedWorker = ({ present, isEnforced }: View): WorkerView | undefined =>
+  present.find(
+    (worker) =>
+      isEnforced &&
+      (isLimitedBy(worker, PER_WORKER_LIMITERS) || (isBehind(worker) && !isLimitedBy(worker, OWN_LIMITERS))),
+  );
+
 /** Whether further workers would gain nothing. A finding takes minutes to be sure, so the first signs count too. */
-function isHeldBack({ present, isEnforced }: View, found: readonly Code[]): boolean {
+function isHeldBack(view: View, found: readonly Code[]): boolean {
   if (found.some((code) => moreWorkersWontHelp(code) && !LOCAL_CAUSES.includes(code))) return true;
-  if (isEnforced && present.some((worker) => isBehind(worker) && !isLimitedBy(worker, OWN_LIMITERS))) return true;
-  // Workers that do not time their sink cannot show that it is the sink which has slowed, so that is assumed.
-  return present.filter((worker) => findSlowdown(worker, "processingMs")).length > present.length / 2;
+  return findLimitedWorker(view) !== undefined || findSharedSlowdowns(view.present) !== undefined;
 }
 
 /** The workers that its backlog, or its being full, calls for. 0 if there is no such call, or no use in it. */
@@ -80,7 +100,7 @@ function leastWorkers(view: View, found: readonly Code[], fullRate: number): num
   const isAnyFull = present.some((worker) => hasBeenBusy(worker, { ...RISING, share: FULL_SHARE }));
   const hasBacklog = present.some(isBehind);
   if (!(isShort || hasBacklog || isAnyFull) || isHeldBack(view, found)) return 0;
-  if (isShort) return workersToAdvise(view);
+  if (isShort) return workersToCatchUp(view);
 
   const isLopsided = (worker: WorkerView) => isBehind(worker) && hasLopsidedLag(worker);
   if (present.some(isLopsided) || found.some((code) => LOCAL_CAUSES.includes(code))) {
@@ -102,7 +122,9 @@ export function workersNeeded(view: View, found: readonly Code[]): number | unde
   if (view.isEnforced && present.some((worker) => isLimitedBy(worker, PER_WORKER_LIMITERS))) return running;
 
   const isKnownLongEnough = now - (group.points[0]?.from ?? now) >= FALLING.spanMs;
-  const mayFall = isKnownLongEnough && !shards.some(({ isUnread }) => isUnread);
-  const kept = mayFall ? Math.min(running, workersForPeak(view, fullRate, FALLING)) : running;
+  // What a group in trouble reads says little of what it must.
+  const isWell = !found.some(isSymptom) && !present.some(staysBehind) && !shards.some(({ isUnread }) => isUnread);
+  const fewest = workersForPeak(view, fullRate, FALLING, hottestShard(view));
+  const kept = isKnownLongEnough && isWell ? Math.min(running, fewest) : running;
   return Math.min(most, Math.max(kept, leastWorkers(view, found, fullRate)));
 }

@@ -1,7 +1,8 @@
 // What the API says of a group: its verdict, and its whole status.
-import type { SeriesPoint, Status } from "../contract/status.ts";
-import { roundFigure } from "../format.ts";
-import { groupFigures, orNull, showsBackpressure } from "./figures.ts";
+import type { Status } from "../contract/status.ts";
+import { roundOrNull } from "../format.ts";
+import { mapFigures, type SeriesPoint } from "../series/figures.ts";
+import { groupFigures, showsBackpressure } from "./figures.ts";
 import { diagnose } from "./judge.ts";
 import type { Observation } from "./observation.ts";
 import { listShards, listStages, listWorkers } from "./rows.ts";
@@ -22,20 +23,13 @@ export function reachVerdict(view: View) {
 }
 export type Verdict = ReturnType<typeof reachVerdict>;
 
-export const groupSeries = (view: View): SeriesPoint[] =>
-  view.group.points.map((point) => ({
-    at: point.at,
-    lagRecords: orNull(point.lagRecords),
-    lagMs: orNull(point.lagMs),
-    readRate: roundFigure(point.readRate),
-    rate: roundFigure(point.allowedRate),
-    batchMs: orNull(point.batchMs),
-    schedulingDelayMs: orNull(point.lowDelayMs),
-    longestDelayMs: orNull(point.longestDelayMs),
-    backpressure: showsBackpressure(view) ? roundFigure(point.heldShare) : 0,
-    intervalMs: view.group.intervalMs,
-    workers: point.workers,
-  }));
+export function groupSeries(view: View): SeriesPoint[] {
+  const isHeldKnown = showsBackpressure(view);
+  return view.group.points.map(({ at, shown }) => {
+    const point = { at, ...mapFigures((name) => roundOrNull(shown[name])) };
+    return isHeldKnown ? point : { ...point, backpressure: 0 };
+  });
+}
 
 export function buildStatus(observation: Observation, exists = true): Status {
   const view = buildView(observation);

@@ -13,8 +13,13 @@ export function summarizeGroup(ref: GroupRef, { findings, ...verdict }: Verdict,
   return { ...ref, ...verdict, codes, headline: serious[0]?.summary.slice(0, MAX_HEADLINE) ?? null, activeWorkers };
 }
 
-/** The summary of a group whose stored state could not be read. Its health is unknown. */
-export function unreadableSummary(ref: GroupRef, now: number): GroupSummary {
+/** For a group whose stored state cannot be read: its last summary, or else one whose health is unknown. */
+export function staleSummary(ref: GroupRef, last: GroupSummary | undefined, now: number): GroupSummary {
+  if (last) return { ...last, stale: true };
   const summary = summarizeGroup(ref, reachVerdict(buildView({ now, policy: withDefaults({}), workers: [] })), 0);
-  return { ...summary, headline: "Its stored state cannot be read. The service's log has the cause." };
+  return { ...summary, stale: true, headline: "Its stored state cannot be read. The service's log has the cause." };
 }
+
+/** For metrics, in which an old verdict would pass for a new one. */
+export const withoutOldVerdict = (summary: GroupSummary): GroupSummary =>
+  summary.stale ? staleSummary({ stream: summary.stream, group: summary.group }, undefined, summary.judgedAt) : summary;

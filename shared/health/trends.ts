@@ -25,7 +25,7 @@ export interface TimedValue {
   value: number;
 }
 
-type NumericField = "lagMs" | "lowLagMs" | "lowLagRecords" | "lowDelayMs";
+type NumericField = "lagMs" | "lowLagMs" | "lowLagRecords" | "schedulingDelayMs";
 
 /** A figure that has not been reported for this long is no longer known. */
 const STALE_MS = 5 * MINUTE_MS;

@@ -50,3 +50,16 @@ export function findSlowdown(worker: WorkerView, part: Part) {
     since: traceBack(recent.at, stretches),
   };
 }
+
+/** A worker whose sink takes less than this share of its time has not been slowed by it. */
+export const SINK_SHARE = 0.5;
+
+/**
+ * The slowdowns of the workers, if most have one that may be their sink's. Workers that do not time their sink cannot
+ * show that it is, so that is assumed.
+ */
+export function findSharedSlowdowns(present: readonly WorkerView[]) {
+  const maybeSink = present.filter(({ recent }) => (recent.sinkMs ?? Infinity) > SINK_SHARE * recent.processingMs);
+  const slowdowns = maybeSink.flatMap((worker) => findSlowdown(worker, "processingMs") ?? []);
+  return slowdowns.length > present.length / 2 ? slowdowns : undefined;
+}

@@ -3,7 +3,7 @@
 import { groupBy } from "../lists.ts";
 import { maxBy, minBy, sumBy } from "../numbers.ts";
 import { SECOND_MS } from "../time.ts";
-import { type GroupPoint, groupPoints } from "./group-points.ts";
+import { groupPoints } from "./group-points.ts";
 import { formLines, joinLine, type Line } from "./lines.ts";
 import type { Minute } from "./minutes.ts";
 import {
@@ -57,7 +57,7 @@ export interface View extends Observation {
   /** The active and paused workers, furthest behind first. */
   present: WorkerView[];
   shards: ShardView[];
-  group: Omit<Scope, "points"> & { points: GroupPoint[] };
+  group: Scope;
   /** The group, and then each worker, whose trouble the group's totals could hide. */
   scopes: Scope[];
   lastReportAt?: number;

@@ -2,6 +2,7 @@
 import { Gauge, Registry } from "prom-client";
 import type { GroupSummary } from "../contract/status.ts";
 import type { GroupRef } from "../contract/values.ts";
+import { withoutOldVerdict } from "../health/summary.ts";
 import { listStoredGroups } from "../store/directory.ts";
 import { summarizeGroups } from "./groups.ts";
 import type { Service } from "./service.ts";
@@ -31,7 +32,7 @@ const GAUGES: [name: string, help: string, pick: (group: GroupSummary) => number
 export async function metricsText(service: Service): Promise<string> {
   const refs: GroupRef[] = [];
   for await (const { ref } of listStoredGroups(service.table)) refs.push(ref);
-  const groups = await summarizeGroups(service, refs);
+  const groups = (await summarizeGroups(service, refs)).map(withoutOldVerdict);
 
   const registry = new Registry();
   const gauge = (name: string, help: string, labelNames: string[]) =>

@@ -1,15 +1,10 @@
 // `GET /timeline`, and the watcher's part in keeping it. A reader does what the next run of the watcher would do, but
 // stores nothing, so the latest minutes and an open incident show whether or not the watcher has run.
-import { isDeepStrictEqual } from "node:util";
 import type { TimelineQuery } from "../contract/queries.ts";
 import type { PolicyChange, Timeline, TimelinePoint } from "../contract/timeline.ts";
 import type { GroupRef } from "../contract/values.ts";
-import { activeWindows } from "../control/windows.ts";
-import { groupSeries, reachVerdict } from "../health/status.ts";
-import { buildView } from "../health/view.ts";
 import { policyChangesPartition } from "../store/layout.ts";
 import {
-  findRecorder,
   MAX_CHANGES,
   readChanges,
   readIncidents,
@@ -20,37 +15,23 @@ import {
 } from "../store/timeline.ts";
 import { describeIncident, LEAD_UP_MS } from "../timeline/incidents.ts";
 import { chooseStep, coarsen, type Period, periodStart, withoutRepeats } from "../timeline/points.ts";
-import { settingValues, windowValues, withoutRepeatedChanges } from "../timeline/policy-changes.ts";
+import { withoutRepeatedChanges } from "../timeline/policy-changes.ts";
 import { resolveRange } from "../timeline/range.ts";
-import { COARSE, FINE, newRecorder, type Recorder, record, unstoredMinutes } from "../timeline/recorder.ts";
+import { COARSE, FINE, isWorthStoring, type Recorder, unstoredMinutes } from "../timeline/recorder.ts";
 import { readBudgetChanges } from "./budgets/timeline.ts";
-import type { JudgedGroup } from "./groups.ts";
-import { deployedSettings, type Service } from "./service.ts";
-import { observe } from "./status.ts";
+import { type JudgedGroup, judgeGroup, stepTimeline } from "./judge-group.ts";
+import type { Service } from "./service.ts";
 
 /** This keeps an answer far within the 6 MB that Lambda allows. */
 const MAX_INCIDENTS = 300;
 
-/** Works out what a run of the watcher would store now. */
-function takeStep(service: Service, group: GroupRef, { observation, view, verdict }: Omit<JudgedGroup, "summary">) {
-  const ref = { ...group, firstReportAt: observation.firstReportAt ?? 0 };
-  const stored = findRecorder(ref, observation);
-  const policy = {
-    deployment: settingValues(deployedSettings(service, ref)),
-    window: windowValues(view.policy.windows ?? [], activeWindows(view.policy, view.now)),
-  };
-  const minutes = groupSeries(view).map((point): Period => ({ ...point, minutes: 1 }));
-  const last = stored.recorder ?? newRecorder(policy);
-  return { ref, stored, last, minutes, ...record(last, { verdict, minutes, policy }) };
-}
-
 /** Never throws, since alarms matter more. What it fails to store is left for the next run. */
-export async function recordTimeline(service: Service, group: GroupRef, judged: JudgedGroup) {
-  if (judged.view.firstReportAt === undefined) return;
+export async function recordTimeline(service: Service, group: GroupRef, { view, verdict, timeline }: JudgedGroup) {
+  if (!timeline) return;
+  const { ref, stored, next, added } = timeline;
+  const { judgedAt } = verdict;
+  if (view.firstReportAt === undefined || judgedAt < stored.judgedAt || !isWorthStoring(stored.recorder, next)) return;
   try {
-    const { ref, stored, next, added } = takeStep(service, group, judged);
-    const { judgedAt } = judged.verdict;
-    if (judgedAt < stored.judgedAt || isDeepStrictEqual(next, stored.recorder)) return;
     await writeRecording(service.table, ref, stored, { next, added, judgedAt });
   } catch (error) {
     service.log({ level: "warn", message: "A group's timeline was not stored", ...group, cause: String(error) });
@@ -98,10 +79,10 @@ async function readSharedChanges(service: Service, current: string | undefined, 
 
 export async function getTimeline(service: Service, group: GroupRef, query: TimelineQuery): Promise<Timeline> {
   const { table } = service;
-  const observation = await observe(service, group);
-  const view = buildView(observation);
+  const judgement = await judgeGroup(service, group);
+  const { view } = judgement;
+  const step = stepTimeline(service, group, judgement);
   const { now } = view;
-  const step = takeStep(service, group, { observation, view, verdict: reachVerdict(view) });
   // The latest report may be dated by a clock that is a little ahead of this one.
   const { from, to } = resolveRange(query, Math.max(now, step.minutes.at(-1)?.at ?? 0));
   const [series, earlier] = await Promise.all([

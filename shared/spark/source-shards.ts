@@ -19,6 +19,8 @@ export const sourceMetricsSchema = z
     numRecordsReadyToProcess: amount,
     // Kafka, and sources modelled on it.
     maxOffsetsBehindLatest: amount,
+    // Delta and Auto Loader.
+    numBytesOutstanding: amount,
     // The "headgate" format, which wraps any of them.
     headgateWorker: z.string().optional(),
     headgateWaitedMs: amount,
@@ -51,17 +53,22 @@ function kinesisShards({ endOffset }: Source): Shard[] {
   }));
 }
 
+/** Spark does not say how many rows the waiting files hold. A rise or fall is right whatever their real size. */
+const ASSUMED_ROW_BYTES = 1000;
+
 const hasLag = ({ lagRecords, lagMs }: Shard): boolean => (lagRecords ?? lagMs) !== undefined;
 
 /** The source's partitions if its offsets give their lag, or else the source as one shard if its metrics give any. */
 export function sourceShards(source: Source, index: number): Shard[] {
   const partitions = [...kafkaPartitions(source), ...kinesisShards(source)];
-  const { maxMsBehindLatest, numRecordsReadyToProcess, maxOffsetsBehindLatest } = source.metrics ?? {};
+  const { maxMsBehindLatest, numRecordsReadyToProcess, maxOffsetsBehindLatest, numBytesOutstanding } =
+    source.metrics ?? {};
+  const outstandingRows = numBytesOutstanding && Math.ceil(numBytesOutstanding / ASSUMED_ROW_BYTES);
   const whole = {
     id: `source-${index}`,
     records: source.numInputRows,
     lagMs: maxMsBehindLatest,
-    lagRecords: numRecordsReadyToProcess ?? maxOffsetsBehindLatest,
+    lagRecords: numRecordsReadyToProcess ?? maxOffsetsBehindLatest ?? outstandingRows,
   };
   return hasLag(whole) && !partitions.some(hasLag) ? [whole] : partitions;
 }

@@ -1,45 +1,26 @@
 // How the timeline's figures are joined into longer periods.
-import type { TimelinePoint } from "../contract/timeline.ts";
-import { roundFigure } from "../format.ts";
+import { roundOrNull } from "../format.ts";
 import { groupBy } from "../lists.ts";
 import { maxBy, sumBy } from "../numbers.ts";
+import { mapFigures, type SeriesPoint } from "../series/figures.ts";
+import { joinTimes } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
 
 /** A group's figures over a minute or more. */
-export interface Period extends Omit<TimelinePoint, "stepMs"> {
+export interface Period extends SeriesPoint {
   /** How many of its minutes had a report. This is its weight in a mean. */
   minutes: number;
 }
 
-type Figure = Exclude<keyof Period, "at" | "minutes">;
-
 /** Periods begin at whole multiples of their length, so that every run of the watcher cuts time alike. */
 export const periodStart = (at: number, stepMs: number): number => at - (at % stepMs);
 
-/** Rates are averaged. Signs of trouble keep their peak, so that a bad minute still shows among two weeks. */
 function joinPeriods(periods: readonly Period[]): Period {
-  const highest = (figure: Figure) => {
-    const value = maxBy(periods, (period) => period[figure] ?? -Infinity);
-    return value === -Infinity ? null : value;
-  };
-  const mean = (figure: Figure) => {
-    const minutes = sumBy(periods, (period) => (period[figure] === null ? 0 : period.minutes));
-    const total = sumBy(periods, (period) => (period[figure] ?? 0) * period.minutes);
-    return minutes > 0 ? roundFigure(total / minutes) : null;
-  };
+  const joined = joinTimes(periods, ({ minutes }) => minutes);
   return {
     at: maxBy(periods, ({ at }) => at),
     minutes: sumBy(periods, ({ minutes }) => minutes),
-    readRate: mean("readRate"),
-    rate: mean("rate"),
-    batchMs: mean("batchMs"),
-    schedulingDelayMs: mean("schedulingDelayMs"),
-    intervalMs: highest("intervalMs"),
-    longestDelayMs: highest("longestDelayMs"),
-    lagRecords: highest("lagRecords"),
-    lagMs: highest("lagMs"),
-    backpressure: highest("backpressure"),
-    workers: highest("workers"),
+    ...mapFigures((name) => roundOrNull(joined[name])),
   };
 }
 

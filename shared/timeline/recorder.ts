@@ -3,9 +3,11 @@
 // A status holds the last 30 minutes. Every ten minutes, those that are new are stored as a chunk, and are also joined
 // into ten-minute periods, which are stored in turn once there are a dozen. So the timeline costs about two writes in
 // ten minutes, however many workers there are, and loses nothing if the watcher misses a quarter of an hour.
+import { isDeepStrictEqual } from "node:util";
+import type { BriefIncident } from "../contract/status.ts";
 import type { PolicyChange } from "../contract/timeline.ts";
 import { DAY_MS, MINUTE_MS } from "../time.ts";
-import { followIncident, type RecordedIncident } from "./incidents.ts";
+import { briefIncident, followIncident, notePeak, type RecordedIncident } from "./incidents.ts";
 import { coarsen, type Period, periodStart } from "./points.ts";
 import { compareValues, type FieldValues } from "./policy-changes.ts";
 
@@ -30,6 +32,8 @@ export interface Recorder {
   periods: Period[];
   /** The latest incident. It is stored apart only once another has begun. */
   incident?: RecordedIncident;
+  /** The last critical one before it, so that a later warning does not hide that in a list of groups. */
+  earlierCritical?: BriefIncident;
   policy: WatchedPolicy;
 }
 
@@ -66,21 +70,40 @@ export function record(last: Recorder, { verdict, minutes, policy }: Sighting): 
   const newest = fine.at(-1);
   const periods = newest ? coarsen([...last.periods, ...fine], COARSE.stepMs) : last.periods;
   const coarse = periods.length > PERIODS_PER_CHUNK ? periods.slice(0, -1) : [];
-  const incident = followIncident(last.incident, verdict);
+  const followed = followIncident(last.incident, verdict);
+  const incident = followed && notePeak(followed, minutes);
+  const closed = incident?.start === last.incident?.start ? undefined : last.incident;
+  const brief = closed && briefIncident(closed, now);
+  const earlierCritical = brief?.severity === "critical" ? brief : last.earlierCritical;
   return {
     next: {
       storedUntil: newest ? periodStart(newest.at, FINE.stepMs) + FINE.stepMs : last.storedUntil,
       periods: periods.slice(coarse.length),
       ...(incident && { incident }),
+      ...(earlierCritical && { earlierCritical }),
       policy,
     },
     added: {
       fine,
       coarse,
-      incident: incident?.start === last.incident?.start ? undefined : last.incident,
+      incident: closed,
       changes: (["deployment", "window"] as const).flatMap((source) =>
         compareValues(last.policy[source], policy[source], { at: now, source }),
       ),
     },
   };
+}
+
+/** A new peak alone is not: it is in the status's minutes until those are stored, and is then stored with them. */
+export function isWorthStoring(last: Recorder | undefined, next: Recorder): boolean {
+  const withoutPeak = ({ incident, ...rest }: Recorder) => ({ ...rest, incident: { ...incident, peak: undefined } });
+  return !last || !isDeepStrictEqual(withoutPeak(last), withoutPeak(next));
+}
+
+/** The last day's latest critical incident, or else its latest. */
+export function notableIncident({ incident, earlierCritical }: Recorder, now: number): BriefIncident | undefined {
+  const recent = [incident && briefIncident(incident, now), earlierCritical].filter(
+    (each) => each && now - (each.end ?? now) < DAY_MS,
+  );
+  return recent.find((each) => each?.severity === "critical") ?? recent[0];
 }

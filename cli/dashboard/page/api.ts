@@ -5,6 +5,7 @@ import type { PolicyView } from "../../../shared/contract/policy.ts";
 import type { GroupList, Status } from "../../../shared/contract/status.ts";
 import type { Timeline } from "../../../shared/contract/timeline.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
+import type { Progress } from "../../demo/story.ts";
 
 /** Just past the 30 s at which API Gateway gives up. */
 const TIMEOUT_MS = 31_000;
@@ -43,6 +44,8 @@ export const getBudget = (name: string, signal: AbortSignal) =>
 
 export const getBudgetTimeline = (name: string, signal: AbortSignal, query: TimelineQuery) =>
   get<BudgetTimeline>(`/v1/budgets/${encodeURIComponent(name)}/timeline`, signal, query);
+
+export const getDemo = (signal: AbortSignal) => get<Progress>("/demo", signal);
 
 export async function listGroups(signal: AbortSignal, after?: string): Promise<GroupList> {
   const page = await get<GroupList>("/v1/groups", signal, { limit: 1000, after });

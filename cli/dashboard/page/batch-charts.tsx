@@ -3,9 +3,10 @@ import { useRef } from "preact/hooks";
 import type { Status, WorkerStatus } from "../../../shared/contract/status.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
 import { clamp, minBy } from "../../../shared/numbers.ts";
-import { SECOND_MS } from "../../../shared/time.ts";
+import { groupBatchPoints } from "../../../shared/series/batches.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
 import type { Mark } from "../parts/plot.ts";
-import { mergeLagPoints, type Point, workerPoints } from "../parts/points.ts";
+import { asMinutes, mergeLagPoints, type Point } from "../parts/points.ts";
 import { getHistory } from "./api.ts";
 import { Loaded } from "./frame.tsx";
 import { LiveCharts } from "./live-charts.tsx";
@@ -17,9 +18,10 @@ export const BATCHES = 360;
 async function loadBatches(ref: GroupRef, workers: WorkerStatus[], signal: AbortSignal): Promise<Point[]> {
   const histories = workers.map(async (worker) => {
     const { batches, next } = await getHistory(ref, signal, { worker: worker.worker, limit: BATCHES });
-    return { batches: batches.reverse(), hasOlder: next !== undefined, isGone: isGone(worker) };
+    const { clockOffsetMs } = worker;
+    return { batches: batches.reverse(), clockOffsetMs, hasOlder: next !== undefined, isGone: isGone(worker) };
   });
-  return workerPoints(await Promise.all(histories));
+  return groupBatchPoints(await Promise.all(histories));
 }
 
 /** Collects each new reading for as long as the page is open. */
@@ -47,9 +49,15 @@ export function BatchCharts({ status, workers, isWholeGroup, marks, ...ref }: Ba
   const intervalMs = minBy(workers, (worker) => worker.batchIntervalMs);
   const polled = usePoll((signal) => loadBatches(ref, workers, signal), clamp(intervalMs, SECOND_MS, 10 * SECOND_MS));
   const [worker] = workers;
-  const readings = useReadings(isWholeGroup ? status.series.at(-1) : worker && { ...worker, at: worker.lastReportAt });
-  const lagPoints = (batches: Point[]) =>
-    mergeLagPoints([isWholeGroup ? status.series : [], readings, workers.length === 1 ? batches : []], batches[0]?.at);
+  const { lastReportAt, lagRecords, lagMs } = isWholeGroup || !worker ? { ...status, ...status.figures } : worker;
+  const readings = useReadings(lastReportAt ? { at: lastReportAt, lagRecords, lagMs } : undefined);
+  function lagPoints(batches: Point[]): Point[] {
+    const exact = [...(workers.length === 1 ? batches : []), ...readings];
+    // A minute has its peak at its end, which would pass for a second peak beside exact readings.
+    const covered = new Set(exact.map(({ at }) => Math.floor(at / MINUTE_MS)));
+    const minutes = asMinutes(status.series).filter(({ at }) => !covered.has(Math.floor(at / MINUTE_MS)));
+    return mergeLagPoints([isWholeGroup ? minutes : [], exact], batches[0]?.at);
+  }
   return (
     <Loaded polled={polled}>
       {(batches) => <LiveCharts points={batches} lagPoints={lagPoints(batches)} marks={marks} now={status.judgedAt} />}

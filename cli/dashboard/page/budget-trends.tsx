@@ -6,9 +6,8 @@ import { sumBy } from "../../../shared/numbers.ts";
 import { HOUR_MS, SECOND_MS } from "../../../shared/time.ts";
 import { useAddress } from "../parts/address.ts";
 import { bound, ChartGrid, type ChartSpec, line } from "../parts/charts.tsx";
-import { amount, rate } from "../parts/format.ts";
 import { Badge, Section } from "../parts/layout.tsx";
-import { breakAtGaps, type Point } from "../parts/points.ts";
+import { breakAtGaps } from "../parts/points.ts";
 import { getBudgetTimeline } from "./api.ts";
 import { Loaded } from "./frame.tsx";
 import { Changes, changeMarks } from "./incidents.tsx";
@@ -22,18 +21,21 @@ const MAX_GROUPS = 6;
 const groupOf = ({ stream, group }: BudgetPoint["groups"][number]): string => `${stream}/${group}`;
 
 function describeCharts({ series, stepMs }: BudgetTimeline): ChartSpec[] {
-  const points = (pick: (point: BudgetPoint) => Omit<Point, "at">) =>
-    breakAtGaps(
-      series.map((point) => ({ at: point.at, ...pick(point) })),
-      () => 3 * stepMs,
-    );
-  const gauges = [...new Set(series.flatMap(({ guards }) => Object.keys(guards)))].map((name) => ({
-    ...{ title: `Gauge ${name}`, unit: amount, lines: [line("Worst", "value"), bound("Maximum", "max")] },
-    points: points(({ guards }) => guards[name] ?? {}),
-  }));
-  const whole = {
-    ...{ title: "All groups", unit: rate, lines: [line("Read", "inputRate"), bound("Rate in force", "limit")] },
-    points: points(({ reads, rateInForce }) => ({ inputRate: reads, limit: rateInForce })),
+  const points = (pick: (point: BudgetPoint) => object) =>
+    breakAtGaps(series.map((point) => ({ at: point.at, stepMs, ...pick(point) })));
+  const gauges = [...new Set(series.flatMap(({ guards }) => Object.keys(guards)))].map(
+    (name): ChartSpec => ({
+      title: `Gauge ${name}`,
+      unit: "amount",
+      lines: [line("Worst", "value"), bound("Maximum", "max")],
+      points: points(({ guards }) => guards[name] ?? {}),
+    }),
+  );
+  const whole: ChartSpec = {
+    title: "All groups",
+    unit: "recordsPerSecond",
+    lines: [line("Read", "reads"), bound("Rate in force", "rateInForce")],
+    points: points((point) => point),
   };
   const byGroup = groupBy(
     series.flatMap(({ groups }) => groups),
@@ -44,13 +46,14 @@ function describeCharts({ series, stepMs }: BudgetTimeline): ChartSpec[] {
     .sort((a, b) => total(b) - total(a))
     .slice(0, MAX_GROUPS)
     .sort();
-  const groups = busiest.map((name) => ({
-    ...{ title: name, unit: rate, lines: [line("Reads", "inputRate"), bound("Gets", "limit")] },
-    points: points((point) => {
-      const share = point.groups.find((each) => groupOf(each) === name);
-      return { inputRate: share?.reads, limit: share?.leased };
+  const groups = busiest.map(
+    (name): ChartSpec => ({
+      title: name,
+      unit: "recordsPerSecond",
+      lines: [line("Reads", "reads"), bound("Gets", "leased")],
+      points: points((point) => point.groups.find((each) => groupOf(each) === name) ?? {}),
     }),
-  }));
+  );
   return [...gauges, whole, ...groups];
 }
 

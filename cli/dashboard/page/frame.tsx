@@ -39,16 +39,18 @@ interface FreshnessProps {
   polled: Polled<unknown>;
   /** When the data was worked out, if that was well before it was loaded. */
   asOf?: number;
+  /** The service could not bring all of it up to date. */
+  isPartlyStale?: boolean;
 }
 
-function Freshness({ polled: { loadedAt, error }, asOf }: FreshnessProps) {
+function Freshness({ polled: { loadedAt, error }, asOf, isPartlyStale }: FreshnessProps) {
   const [now, setNow] = useState(Date.now());
   useEffect(() => {
     const timer = setInterval(() => setNow(Date.now()), SECOND_MS);
     return () => clearInterval(timer);
   }, []);
   if (loadedAt === undefined) return null;
-  if (error) return <span class="pulse stopped">Stale</span>;
+  if (error || isPartlyStale) return <span class="pulse stopped">{error ? "Stale" : "Partly stale"}</span>;
   if (asOf === undefined && now - loadedAt < LIVE_MS) return <span class="pulse live">Live</span>;
   return <span class="pulse">As of {moment(asOf ?? loadedAt)}</span>;
 }
@@ -80,9 +82,14 @@ export function Page({
   );
 }
 
-export const PolledPage = <Data,>({ title, asOf, ...loaded }: LoadedProps<Data> & { title: string; asOf?: number }) => (
-  <Page title={title} status={<Freshness polled={loaded.polled} asOf={asOf} />}>
-    <Loaded {...loaded} />
+export const PolledPage = <Data,>({
+  title,
+  polled,
+  children,
+  ...freshness
+}: LoadedProps<Data> & Omit<FreshnessProps, "polled"> & { title: string }) => (
+  <Page title={title} status={<Freshness polled={polled} {...freshness} />}>
+    <Loaded polled={polled}>{children}</Loaded>
   </Page>
 );
 

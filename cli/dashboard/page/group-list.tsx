@@ -1,4 +1,5 @@
 import { Fragment } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import type { GroupList, GroupSummary } from "../../../shared/contract/status.ts";
 import { groupBy } from "../../../shared/lists.ts";
 import { minBy } from "../../../shared/numbers.ts";
@@ -6,7 +7,7 @@ import { compareHealth, HEALTH_WORST_FIRST, muteEnd } from "../../display.ts";
 import { sampleCurl } from "../../local/sample-report.ts";
 import { choose, useChoice } from "../parts/address.ts";
 import { findingTitle } from "../parts/findings.tsx";
-import { ago, duration, exact, moment, rate } from "../parts/format.ts";
+import { ago, dayAndMinute, duration, exact, moment, rate } from "../parts/format.ts";
 import { Badge, Meter } from "../parts/layout.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { listGroups, reportsUrl } from "./api.ts";
@@ -19,29 +20,64 @@ const REFRESH_MS = 3000;
 
 /** Healthy groups stay in name order, or their small lags would reshuffle them at each refresh. */
 const worstFirst = (a: GroupSummary, b: GroupSummary): number =>
-  compareHealth(a, b) || lagForSorting(b) - lagForSorting(a);
+  compareHealth(a, b) || lagForSorting(b) - lagForSorting(a) || pastTrouble(b) - pastTrouble(a);
+
+const pastTrouble = ({ lastIncident }: GroupSummary): number =>
+  lastIncident ? { warning: 1, critical: 2 }[lastIncident.severity] : 0;
 
 // A silent group's lag is unknown, but it is at least as old as the silence.
 const lagForSorting = ({ codes, figures, judgedAt, lastReportAt }: GroupSummary): number =>
   codes.length === 0 ? 0 : (figures.lagMs ?? judgedAt - (lastReportAt ?? judgedAt));
 
-function matches({ stream, group, codes }: GroupSummary, text: string): boolean {
-  const known = [`${stream}/${group}`, ...codes, ...codes.map(findingTitle)].join(" ").toLowerCase();
+/** What a row says of its group beside its findings. */
+const tagsOf = (summary: GroupSummary): string[] => [
+  ...(summary.figures.limitedBy === "paused" ? ["paused"] : []),
+  ...(muteEnd(summary) === undefined ? [] : ["muted"]),
+  ...(summary.stale ? ["stale"] : []),
+];
+
+function matches(summary: GroupSummary, text: string): boolean {
+  const { stream, group, codes, figures } = summary;
+  const shown = [`${stream}/${group}`, ...codes, ...codes.map(findingTitle), ...tagsOf(summary), figures.limitedBy];
+  const known = shown.join(" ").toLowerCase();
   return text
     .toLowerCase()
     .split(/\s+/)
     .every((word) => known.includes(word));
 }
 
-function FindingsCell({ health, cause, codes, ...summary }: GroupSummary) {
+function describeRest({ health, stale, judgedAt, lastReportAt }: GroupSummary, hasFindings: boolean): string[] {
+  if (stale) return [`Cannot be read now${lastReportAt === null ? "" : `. This is as of ${moment(judgedAt)}`}`];
+  return health === "unknown" && !hasFindings ? ["Too few reports to judge"] : [];
+}
+
+function PastIncident({ stream, group, lastIncident }: GroupSummary) {
+  if (!lastIncident?.end) return null;
+  const { start, end, severity, cause } = lastIncident;
+  return (
+    <a class="note line past" href={`#/${stream}/${group}?range=24h`}>
+      <Badge tone={severity}>{severity === "critical" ? "Was critical" : "Had a warning"}</Badge> {dayAndMinute(start)},
+      for {duration(end - start)}
+      {cause && `: ${findingTitle(cause)}`}
+    </a>
+  );
+}
+
+function FindingsCell(summary: GroupSummary) {
+  const { cause, codes } = summary;
   const [lead, ...others] = cause && codes.includes(cause) ? new Set([cause, ...codes]) : codes;
   return (
     <>
-      {lead && <b>{findingTitle(lead)}</b>} {summary.figures.limitedBy === "paused" && <span class="tag">paused</span>}{" "}
-      {muteEnd(summary) !== undefined && <span class="tag">muted</span>}
+      {lead && <b>{findingTitle(lead)}</b>}{" "}
+      {tagsOf(summary).map((tag) => (
+        <Fragment key={tag}>
+          <span class="tag">{tag}</span>{" "}
+        </Fragment>
+      ))}
       <span class="note line">
-        {health === "unknown" && !lead ? "Too few reports to judge" : others.map(findingTitle).join(" · ")}
+        {[...others.map(findingTitle), ...describeRest(summary, Boolean(lead))].join(" · ")}
       </span>
+      <PastIncident {...summary} />
     </>
   );
 }
@@ -54,8 +90,10 @@ const WorkersCell = ({ activeWorkers, figures: { workersNeeded } }: GroupSummary
 );
 
 /** A row from the watcher's last run gives a time, since "1s ago" would have been true only then. */
-const lastReportText = ({ lastReportAt, judgedAt }: GroupSummary, now: number): string =>
-  lastReportAt === null || now - judgedAt < LIVE_MS ? ago(lastReportAt, now) : moment(lastReportAt);
+const lastReportText = ({ lastReportAt, judgedAt, stale }: GroupSummary, now: number): string => {
+  if (lastReportAt === null) return stale ? "unknown" : "never";
+  return now - judgedAt < LIVE_MS ? ago(lastReportAt, now) : moment(lastReportAt);
+};
 
 const groupColumns = (now: number): Column<GroupSummary>[] => [
   { title: "Health", cell: ({ health }) => <Badge tone={health} /> },
@@ -102,13 +140,29 @@ const groupColumns = (now: number): Column<GroupSummary>[] => [
 
 /** When the oldest row was judged, if that was not just now. */
 function findAsOf({ groups, now }: GroupList): number | undefined {
-  const oldestAt = minBy(groups, ({ judgedAt }) => judgedAt);
+  const oldestAt = minBy(groups, ({ judgedAt, stale }) => (stale ? now : judgedAt));
   return now - oldestAt >= LIVE_MS ? oldestAt : undefined;
+}
+
+/** Where the reader was in the list, when they left it for a group. */
+let keptScroll = 0;
+
+function useKeptScroll(): void {
+  useLayoutEffect(() => {
+    scrollTo(0, keptScroll);
+    const keep = () => {
+      keptScroll = scrollY;
+    };
+    // By the time of the next page, the browser has already scrolled to fit it.
+    addEventListener("click", keep, { capture: true });
+    return () => removeEventListener("click", keep, { capture: true });
+  }, []);
 }
 
 function Groups({ list }: { list: GroupList }) {
   const { groups, now } = list;
   const asOf = findAsOf(list);
+  useKeptScroll();
   const budgets = [...new Set(groups.flatMap(({ budget }) => budget ?? []))].sort();
   const healthChoice = useChoice("health");
   const filter = { text: useChoice("filter") ?? "", health: HEALTH_WORST_FIRST.find((each) => each === healthChoice) };
@@ -170,7 +224,7 @@ const NoGroups = () => (
     <p>A group appears with its first report. On a local server, try:</p>
     <pre>{sampleCurl(reportsUrl({ stream: "orders", group: "billing" }))}</pre>
     <p>
-      Or run <code>headgate demo</code> to watch a consumer at work.
+      Or run <code>headgate demo</code> to watch it at work.
     </p>
   </Notice>
 );
@@ -178,7 +232,12 @@ const NoGroups = () => (
 export function GroupListPage() {
   const polled = usePoll(listGroups, REFRESH_MS);
   return (
-    <PolledPage title="Groups" polled={polled} asOf={polled.data && findAsOf(polled.data)}>
+    <PolledPage
+      title="Groups"
+      polled={polled}
+      asOf={polled.data && findAsOf(polled.data)}
+      isPartlyStale={polled.data?.groups.some(({ stale }) => stale)}
+    >
       {(list) => (list.groups.length > 0 ? <Groups list={list} /> : <NoGroups />)}
     </PolledPage>
   );

@@ -58,7 +58,9 @@ function Group({ status, ...ref }: GroupRef & { status: Status }) {
       <Findings findings={findings} cause={status.cause} />
       {findings.length === 0 && (
         <p class="note">
-          {health === "ok" ? "No findings." : "Too few reports to judge yet. Findings need a minute or more of them."}
+          {health === "ok"
+            ? "No findings."
+            : "Too few reports to judge yet. It takes a minute of them, from workers that have read or know their lag."}
         </p>
       )}
       <KeyFigures status={status} isContinuous={!hasBatches} />
@@ -66,10 +68,10 @@ function Group({ status, ...ref }: GroupRef & { status: Status }) {
       {status.lastReportAt !== null && <Trends status={status} {...ref} />}
       {hasBatches && stages}
       {hasBatches && shardCount > 0 && <Shards shards={status.shards} total={shardCount} />}
-      {hasBatches && workers.length > 0 && <Workers workers={workers} now={judgedAt} />}
+      {hasBatches && workers.length > 0 && <Workers status={status} />}
       {budget && <SharedBudget name={budget} {...ref} />}
       <Section title="Policy" note="In force now. Values that are not defaults name their origin.">
-        <Loaded polled={policy}>{(view) => <Policy view={view} />}</Loaded>
+        <Loaded polled={policy}>{(view) => <Policy view={view} now={judgedAt} />}</Loaded>
       </Section>
     </>
   );

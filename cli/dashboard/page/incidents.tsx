@@ -4,10 +4,10 @@ import { useState } from "preact/hooks";
 import type { Incident, PolicyChange, Timeline } from "../../../shared/contract/timeline.ts";
 import { plural } from "../../../shared/format.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
-import { settingText } from "../../display.ts";
+import { describePeak, settingText } from "../../display.ts";
 import { addressWith } from "../parts/address.ts";
 import { findingTitle } from "../parts/findings.tsx";
-import { dayAndMinute, duration, exact, moment } from "../parts/format.ts";
+import { dayAndMinute, duration, exact, minute, moment } from "../parts/format.ts";
 import { Badge, Section } from "../parts/layout.tsx";
 import type { Mark } from "../parts/plot.ts";
 import type { Polled } from "./poll.ts";
@@ -83,15 +83,27 @@ export const Changes = ({ title, changes }: { title: string; changes: PolicyChan
   </details>
 );
 
+const FindingEntry = ({ code, summary, since, until }: Incident["findings"][number]) => (
+  <>
+    <b>{findingTitle(code)}</b>{" "}
+    <span class="note">
+      from {minute(since)} {until === null ? "on" : `to ${minute(until)}`}.
+    </span>{" "}
+    {summary}
+  </>
+);
+
 /** One line, which opens to tell the findings and the changes of policy in order. */
 function FoldedIncident({ incident, rangeEnd }: { incident: Incident; rangeEnd: number }) {
-  const { start, end, severity, cause, symptoms, findings, policyChanges } = incident;
+  const { start, end, severity, cause, symptoms, findings, peak, policyChanges } = incident;
   const [lead, ...others] = [...new Set([...(cause ? [cause] : []), ...symptoms])].map(findingTitle);
   const marginMs = Math.max(MIN_MARGIN_MS, ((end ?? rangeEnd) - start) / 2);
   const span = { from: start - marginMs, to: end === null ? rangeEnd : end + marginMs };
   const entries = [
-    ...findings.map(({ since, summary }) => ({ at: since, text: summary })),
     ...policyChanges.map(changeEntry),
+    ...findings.map((finding) => ({ at: finding.foundAt, text: <FindingEntry {...finding} /> })),
+    ...(peak ? [{ at: peak.at, text: <b>{describePeak(peak)}</b> }] : []),
+    ...(end === null ? [] : [{ at: end, text: "The group is well again." }]),
   ];
   return (
     <details class="finding incident">

@@ -1,9 +1,9 @@
 import type { ComponentProps } from "preact";
+import { MISSED_BATCHES } from "../../../shared/series/batches.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { Charts } from "../parts/charts.tsx";
 import { duration } from "../parts/format.ts";
 import { Badge } from "../parts/layout.tsx";
-import { MISSED_BATCHES } from "../parts/points.ts";
 
 /**
  * Charts that end now. After a silence, their time axis runs on past the last point, or a stopped group would look

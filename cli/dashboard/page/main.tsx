@@ -1,7 +1,8 @@
 import { render } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { useAddress } from "../parts/address.ts";
 import { BudgetPage } from "./budget.tsx";
+import { DemoPage } from "./demo.tsx";
 import { Notice, Page } from "./frame.tsx";
 import { GroupPage } from "./group.tsx";
 import { GroupListPage } from "./group-list.tsx";
@@ -25,12 +26,15 @@ const BadLink = ({ path }: { path: string }) => (
 
 function App() {
   const { path } = useAddress();
-  useEffect(() => void scrollTo(0, 0), [path]);
+  useLayoutEffect(() => void scrollTo(0, 0), [path]);
   if (path === "" || path === "/") return <GroupListPage />;
+  if (path === "/demo") return <DemoPage />;
   const [, budget] = BUDGET_PATH.exec(path) ?? [];
   if (budget) return <BudgetPage key={path} name={budget} />;
   const [, stream, group] = GROUP_PATH.exec(path) ?? [];
   return stream && group ? <GroupPage key={path} stream={stream} group={group} /> : <BadLink path={path} />;
 }
 
+// The browser would restore the place before the list had loaded.
+history.scrollRestoration = "manual";
 render(<App />, document.body.appendChild(document.createElement("div")));

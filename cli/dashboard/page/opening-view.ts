@@ -1,16 +1,15 @@
 // Which charts a group's page opens with, when its address does not say.
-import type { Code, Status, WorkerStatus } from "../../../shared/contract/status.ts";
+import type { Status, WorkerStatus } from "../../../shared/contract/status.ts";
 import { maxBy } from "../../../shared/numbers.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { BATCHES } from "./batch-charts.tsx";
+import { blamedWorker } from "./blame.ts";
 import { BY_BATCH, BY_MINUTE, type Range } from "./range.ts";
 
 /** The most workers whose batches are combined, since each takes one call. */
 export const MAX_COMBINED_WORKERS = 8;
 /** Batches that span fewer minutes than this are too few to show how trouble began. */
 const MIN_SPAN_MINUTES = 10;
-/** The evidence of these causes may name a worker, but only as an example. */
-const GROUP_WIDE_CAUSES: (Code | null)[] = ["slow-sink", "sink-limit", "cap-binding", "under-provisioned"];
 
 const batchesSpanMs = (workers: WorkerStatus[]): number => BATCHES * maxBy(workers, (each) => each.batchIntervalMs);
 
@@ -22,13 +21,6 @@ export function recentWorkers(workers: WorkerStatus[]): WorkerStatus[] {
 
 export const isContinuous = ({ workers }: Status): boolean =>
   workers.length > 0 && workers.every((each) => each.continuous);
-
-/** The worker that the likely cause names, or else the worst finding that names one. */
-function blamedWorker({ findings, cause, workers }: Status): string | undefined {
-  if (GROUP_WIDE_CAUSES.includes(cause)) return undefined;
-  const named = [...findings.filter(({ code }) => code === cause), ...findings].map(({ evidence }) => evidence.worker);
-  return named.flatMap((name) => workers.find(({ worker }) => worker === name)?.worker ?? [])[0];
-}
 
 export function openingView(status: Status): { range: Range; worker?: string } {
   const { series, workers, cause } = status;

@@ -1,9 +1,9 @@
 // The policy as it applies now, with where each value was set.
 import type { PolicyView, Window } from "../../../shared/contract/policy.ts";
 import { type Field, flattenFields } from "../../../shared/fields.ts";
-import { dateAndTime, exact, formatField } from "../parts/format.ts";
+import { EXACT, formatField } from "../parts/format.ts";
 
-const fieldText = ([name, value]: Field): string => formatField(name, value, exact, dateAndTime);
+const fieldText = ([name, value]: Field): string => formatField(name, value, EXACT);
 
 const ORIGINS = { default: undefined, deployment: "deployment", api: "API" };
 
@@ -61,9 +61,10 @@ const Settings = ({ settings }: { settings: Setting[] }) => (
   </dl>
 );
 
-export function Policy({ view }: { view: PolicyView }) {
+export function Policy({ view, now }: { view: PolicyView; now: number }) {
   const windows = nameWindows(view);
-  const settings = settingsInForce(view, windows);
+  const hasEnded = ({ field: [name, value] }: Setting) => name === "alarms.mutedUntil" && Number(value) <= now;
+  const settings = settingsInForce(view, windows).filter((setting) => !hasEnded(setting));
   const set = settings.filter(({ origin }) => origin);
   return (
     <div class="card policy">

@@ -7,7 +7,7 @@ import type { Span } from "../parts/plot.ts";
 export type Range =
   | { kind: "batches" | "minutes"; name: string }
   | { kind: "recent"; name: string; lengthMs: number }
-  | { kind: "fixed"; name?: undefined; span: Span };
+  | { kind: "fixed"; name?: undefined; span: { from: number; to?: number } };
 
 export const BY_BATCH: Range = { kind: "batches", name: "batches" };
 export const BY_MINUTE: Range = { kind: "minutes", name: "minutes" };
@@ -31,8 +31,10 @@ const parseTime = (text: string | null): number => (/^\d+$/.test(text ?? "") ? N
 /** Undefined if the address has no range, and null if it has one that cannot be read. */
 export function readRange(choices: URLSearchParams): Range | undefined | null {
   if (choices.has("from") || choices.has("to")) {
-    const span = { from: parseTime(choices.get("from")), to: parseTime(choices.get("to")) };
-    return span.from < span.to ? { kind: "fixed", span } : null;
+    // As in the API, it ends now and lasts a day unless it says otherwise.
+    const to = choices.has("to") ? parseTime(choices.get("to")) : undefined;
+    const from = choices.has("from") ? parseTime(choices.get("from")) : (to ?? 0) - DAY_MS;
+    return from < (to ?? Infinity) ? { kind: "fixed", span: { from, to } } : null;
   }
   if (choices.has("range")) return RANGES.find(({ name }) => name === choices.get("range")) ?? null;
   return choices.has("worker") ? BY_BATCH : undefined;

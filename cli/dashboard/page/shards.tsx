@@ -81,6 +81,10 @@ function ShardBars({ shards, measure: { title, field, unit } }: { shards: ShardS
 
 export function Shards({ shards, total }: { shards: ShardStatus[]; total: number }) {
   const measures = MEASURES.filter(({ field }) => shards.some((shard) => shard[field] !== null));
+  // Where lag is a count, only a shard that falls behind the rest has an age. Bars of that would hide the others.
+  const knownCount = ({ field }: Measure) => shards.filter((shard) => shard[field] !== null).length;
+  const lags = measures.filter(({ field }) => field !== "records").sort((a, b) => knownCount(b) - knownCount(a));
+  const [main] = [...lags, ...measures];
   const columns: Column<ShardStatus>[] = [
     { title: "Shard", cell: ({ shard }) => <Id id={shard} /> },
     { title: "State", cell: State },
@@ -100,7 +104,7 @@ export function Shards({ shards, total }: { shards: ShardStatus[]; total: number
           {unit(shard[field])}
         </Meter>
       );
-      return { title, isMinor: field !== measures[0]?.field, figure: (shard) => shard[field], cell };
+      return { title, isMinor: field !== main?.field, figure: (shard) => shard[field], cell };
     }),
   ];
   const notes = [
@@ -112,7 +116,7 @@ export function Shards({ shards, total }: { shards: ShardStatus[]; total: number
   return (
     <Section title="Shards" note={notes.join(" ")}>
       <div class="shards">
-        {measures[0] && shards.length > 1 && <ShardBars shards={shards} measure={measures[0]} />}
+        {main && shards.length > 1 && <ShardBars shards={shards} measure={main} />}
         <Table columns={columns} rows={shards} rowKey={({ shard }) => shard} name="shards" first={6} />
       </div>
     </Section>

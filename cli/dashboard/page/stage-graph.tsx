@@ -4,6 +4,7 @@ import type { StageStatus } from "../../../shared/contract/stages.ts";
 import { plural } from "../../../shared/format.ts";
 import { percent, rate } from "../parts/format.ts";
 import { Badge, Meter } from "../parts/layout.tsx";
+import { shortNames } from "./short-names.ts";
 import type { StageLayout } from "./stage-layout.ts";
 
 /** An arrow is marked once its stage is held back for more than this share of the time. */
@@ -14,12 +15,12 @@ export function StageBadge({ bottleneck, hotSubtask }: StageStatus) {
   return bottleneck ? <Badge tone="warning">bottleneck</Badge> : null;
 }
 
-function Card({ stage, box }: { stage: StageStatus; box: Record<string, number> }) {
+function Card({ stage, title, box }: { stage: StageStatus; title?: string; box: Record<string, number> }) {
   const { busy, backpressure, recordsInRate, parallelism, bottleneck } = stage;
   const style = Object.fromEntries(Object.entries(box).map(([side, pixels]) => [side, `${pixels}px`]));
   return (
     <li class={bottleneck ? "card bottleneck" : "card"} style={style}>
-      <h3 title={stage.stage}>{stage.stage}</h3>
+      <h3 title={stage.stage}>{title}</h3>
       <StageBadge {...stage} />
       <p class="note">
         {[recordsInRate !== null && rate(recordsInRate), parallelism && plural(parallelism, "subtask")]
@@ -42,6 +43,7 @@ function Card({ stage, box }: { stage: StageStatus; box: Record<string, number> 
 
 export function StageGraph({ stages, layout }: { stages: StageStatus[]; layout: StageLayout }) {
   const { width, height, cards, arrows } = layout;
+  const titles = shortNames(stages.map(({ stage }) => stage));
   return (
     <div class="card stage-graph">
       <div style={{ width: `${width}px`, height: `${height}px` }}>
@@ -69,7 +71,7 @@ export function StageGraph({ stages, layout }: { stages: StageStatus[]; layout: 
         </svg>
         <ol>
           {stages.map((stage, index) => (
-            <Card key={index} stage={stage} box={cards[index] ?? {}} />
+            <Card key={index} stage={stage} title={titles[index]} box={cards[index] ?? {}} />
           ))}
         </ol>
       </div>

@@ -8,9 +8,10 @@ import { choose, useAddress } from "../parts/address.ts";
 import { Charts } from "../parts/charts.tsx";
 import { Badge, Section } from "../parts/layout.tsx";
 import type { Mark } from "../parts/plot.ts";
-import { seriesPoints } from "../parts/points.ts";
+import { asMinutes, breakAtGaps } from "../parts/points.ts";
 import { getTimeline } from "./api.ts";
 import { BatchCharts } from "./batch-charts.tsx";
+import { blamedWorker } from "./blame.ts";
 import { Loaded } from "./frame.tsx";
 import { Incidents, MarkKeys, timelineMarks } from "./incidents.tsx";
 import { LiveCharts } from "./live-charts.tsx";
@@ -27,7 +28,7 @@ import {
   zoom,
 } from "./range.ts";
 import { RangeChoice, SpanChoice } from "./range-choice.tsx";
-import { WorkerChoice, worstFirst } from "./workers.tsx";
+import { rankWorkers, WorkerChoice } from "./workers.tsx";
 
 const TIMELINE_REFRESH_MS = 30 * SECOND_MS;
 
@@ -39,7 +40,7 @@ function timelineQuery(range: Range, now: number) {
 }
 
 function TimelineCharts({ timeline, ...rest }: { timeline: Timeline; marks: Mark[]; isContinuous: boolean }) {
-  const points = useMemo(() => seriesPoints(timeline.series), [timeline]);
+  const points = useMemo(() => breakAtGaps(timeline.series), [timeline]);
   if (points.length === 0) return <p class="card empty">No reports in this range. The timeline keeps 14 days.</p>;
   return <Charts points={points} span={timeline} onZoom={zoom} {...rest} />;
 }
@@ -55,7 +56,7 @@ function useView(status: Status) {
   const named = status.workers.find(({ worker }) => worker === name);
   const recent = recentWorkers(status.workers);
   // A group too large to combine shows its worst worker, and stays with it although another becomes worse.
-  const worst = useMemo(() => recent.toSorted(worstFirst)[0]?.worker, [recent.length]);
+  const worst = useMemo(() => rankWorkers(recent, blamedWorker(status))[0]?.worker, [recent.length]);
   const standIn =
     recent.length > MAX_COMBINED_WORKERS ? (recent.find(({ worker }) => worker === worst) ?? recent[0]) : undefined;
   const mistake =
@@ -109,7 +110,9 @@ export function Trends({ status, ...ref }: GroupRef & { status: Status }) {
             {...ref}
           />
         )}
-        {range === BY_MINUTE && <LiveCharts points={seriesPoints(series)} now={judgedAt} onZoom={zoom} {...common} />}
+        {range === BY_MINUTE && (
+          <LiveCharts points={breakAtGaps(asMinutes(series))} now={judgedAt} onZoom={zoom} {...common} />
+        )}
         {!isLive && <Loaded polled={timeline}>{(data) => <TimelineCharts timeline={data} {...common} />}</Loaded>}
         <footer>
           {marks.length > 0 && <MarkKeys />}

@@ -1,8 +1,11 @@
-import type { WorkerStatus } from "../../../shared/contract/status.ts";
+import { USUAL_LAG_BATCHES } from "../../../shared/contract/lag.ts";
+import type { Status, WorkerStatus } from "../../../shared/contract/status.ts";
 import { addressWith } from "../parts/address.ts";
+import { findingTitle } from "../parts/findings.tsx";
 import { ago, duration, exact, percent, rate } from "../parts/format.ts";
 import { Badge, Id, Meter, Section, type Tone } from "../parts/layout.tsx";
 import { type Column, Table } from "../parts/table.tsx";
+import { blamedWorker, blamingFinding } from "./blame.ts";
 import { lagText } from "./figures.tsx";
 import { scrollToCharts, workerChoices } from "./range.ts";
 
@@ -11,10 +14,19 @@ const TONES: Partial<Record<WorkerStatus["state"], Tone>> = { silent: "critical"
 
 export const isGone = ({ state }: WorkerStatus): boolean => state === "left" || state === "replaced";
 
-export const worstFirst = (a: WorkerStatus, b: WorkerStatus): number =>
-  STATES.indexOf(a.state) - STATES.indexOf(b.state) ||
-  (b.lagMs ?? 0) - (a.lagMs ?? 0) ||
-  (b.utilization ?? 0) - (a.utilization ?? 0);
+/** A worker that keeps up has a small lag which changes with every batch, and would reshuffle the table. */
+const backlogMs = ({ lagMs, batchIntervalMs }: WorkerStatus): number =>
+  (lagMs ?? 0) > USUAL_LAG_BATCHES * batchIntervalMs ? (lagMs ?? 0) : 0;
+
+/** Worst first. `blamed` is the worker that the findings name. */
+export const rankWorkers = (workers: WorkerStatus[], blamed: string | undefined): WorkerStatus[] =>
+  workers.toSorted(
+    (a, b) =>
+      Number(b.worker === blamed) - Number(a.worker === blamed) ||
+      STATES.indexOf(a.state) - STATES.indexOf(b.state) ||
+      backlogMs(b) - backlogMs(a) ||
+      Math.round(10 * (b.utilization ?? 0)) - Math.round(10 * (a.utilization ?? 0)),
+  );
 
 const WorkerLink = ({ worker }: WorkerStatus) => (
   <a class="link" href={addressWith(workerChoices(worker))} title="Show its charts" onClick={scrollToCharts}>
@@ -22,9 +34,19 @@ const WorkerLink = ({ worker }: WorkerStatus) => (
   </a>
 );
 
-const workerColumns = (now: number): Column<WorkerStatus>[] => [
+function State({ worker, state, status }: WorkerStatus & { status: Status }) {
+  const blaming = worker === blamedWorker(status) ? blamingFinding(status) : undefined;
+  return (
+    <>
+      <Badge tone={TONES[state] ?? "unknown"}>{state}</Badge>{" "}
+      {blaming && <Badge tone={blaming.severity}>{findingTitle(blaming.code)}</Badge>}
+    </>
+  );
+}
+
+const workerColumns = (status: Status): Column<WorkerStatus>[] => [
   { title: "Worker", cell: WorkerLink },
-  { title: "State", cell: ({ state }) => <Badge tone={TONES[state] ?? "unknown"}>{state}</Badge> },
+  { title: "State", cell: (row) => <State {...row} status={status} /> },
   { title: "Lag", figure: (row) => row.lagMs, cell: lagText },
   {
     title: "Busy",
@@ -51,16 +73,16 @@ const workerColumns = (now: number): Column<WorkerStatus>[] => [
   {
     title: "Last report",
     isMinor: true,
-    figure: (row) => now - row.lastReportAt,
-    cell: (row) => <span class="note">{ago(row.lastReportAt, now)}</span>,
+    figure: (row) => status.judgedAt - row.lastReportAt,
+    cell: (row) => <span class="note">{ago(row.lastReportAt, status.judgedAt)}</span>,
   },
 ];
 
-export const Workers = ({ workers, now }: { workers: WorkerStatus[]; now: number }) => (
-  <Section title="Workers" note="Silent ones first, then by lag.">
+export const Workers = ({ status }: { status: Status }) => (
+  <Section title="Workers" note="Worst first.">
     <Table
-      columns={workerColumns(now)}
-      rows={workers.toSorted(worstFirst)}
+      columns={workerColumns(status)}
+      rows={rankWorkers(status.workers, blamedWorker(status))}
       rowKey={(row) => row.worker}
       name="workers"
       first={10}

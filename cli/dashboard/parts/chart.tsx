@@ -1,17 +1,19 @@
 // One chart, with the values at its cursor. The cursor follows a pointer, a finger or the arrow keys.
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { clamp, minBy } from "../../../shared/numbers.ts";
-import { type Format, moment } from "./format.ts";
+import type { Unit } from "../../../shared/series/figures.ts";
+import { pointTime, UNITS } from "./format.ts";
 import { createPlot, type Line, type Plot, type Scene, type Span } from "./plot.ts";
-import type { Point } from "./points.ts";
+import { type Point, valueAt } from "./points.ts";
 
 export interface ChartProps extends Scene {
   title: string;
-  unit: Format;
+  unit: Unit;
   lines: Line[];
   /** The page's charts share one cursor. Without it, each shows its latest values. */
   cursorAt: number | undefined;
-  onCursor(at?: number): void;
+  /** A cursor that `stays` was put there by a finger or a key, so no pointer will take it away. */
+  onCursor(at?: number, stays?: boolean): void;
   onZoom?(span: Span): void;
 }
 
@@ -33,7 +35,7 @@ function nearestIndex(points: Point[], at: number): number {
 
 /** `known` has the points that have a value, and `index` is that of the one that is shown. */
 function Canvas({ known, index, ...props }: ChartProps & { known: Point[]; index: number }) {
-  const { title, unit, lines, points, span, marks, cursorAt, onCursor, onZoom } = props;
+  const { title, unit, lines, points, span, marks, top, cursorAt, onCursor, onZoom } = props;
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<Plot>(null);
   const shown = known[index];
@@ -41,16 +43,17 @@ function Canvas({ known, index, ...props }: ChartProps & { known: Point[]; index
     plot.current = host.current && createPlot(host.current, { lines, unit, onPoint: onCursor, onZoom });
     return plot.current?.destroy;
   }, []);
-  useLayoutEffect(() => plot.current?.draw({ points, span, marks }), [points, marks, span.from, span.to]);
+  useLayoutEffect(() => plot.current?.draw({ points, span, marks, top }), [points, marks, span.from, span.to]);
   useLayoutEffect(() => plot.current?.showCursor(cursorAt && shown?.at));
 
   function moveCursor(event: KeyboardEvent) {
+    if (event.key === "Escape") return onCursor();
     const step = KEY_STEPS[event.key];
     if (step === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
-    onCursor(known[clamp(index + step, 0, known.length - 1)]?.at);
+    onCursor(known[clamp(index + step, 0, known.length - 1)]?.at, true);
   }
-  const values = lines.map(({ label, measure }) => `${label} ${unit(shown?.[measure])}`);
+  const values = lines.map(({ label, figure }) => `${label} ${UNITS[unit].full(valueAt(shown, figure))}`);
   return (
     <div
       class="plot"
@@ -61,7 +64,7 @@ function Canvas({ known, index, ...props }: ChartProps & { known: Point[]; index
       aria-valuemin={0}
       aria-valuemax={known.length - 1}
       aria-valuenow={index}
-      aria-valuetext={shown && `${moment(shown.at)}: ${values.join(", ")}`}
+      aria-valuetext={shown && `${pointTime(shown)}: ${values.join(", ")}`}
       onKeyDown={moveCursor}
     />
   );
@@ -69,24 +72,24 @@ function Canvas({ known, index, ...props }: ChartProps & { known: Point[]; index
 
 export function Chart(props: ChartProps) {
   const { title, unit, lines, points, cursorAt } = props;
-  const known = points.filter((point) => lines.some(({ measure }) => point[measure] != null));
+  const known = points.filter((point) => lines.some(({ figure }) => valueAt(point, figure) != null));
   const index = cursorAt === undefined ? known.length - 1 : nearestIndex(known, cursorAt);
   const shown = known[index];
   return (
     <figure class="card chart" aria-label={title}>
       <figcaption>
         <h3>{title}</h3>
-        {shown && <time class="note">{moment(shown.at)}</time>}
+        {shown && <time class="note">{pointTime(shown)}</time>}
         <span class="keys">
-          {lines.map(({ label, measure, isBound }) => (
-            <span key={measure} class={isBound ? "key bound" : "key"}>
-              {label} <b>{unit(shown?.[measure])}</b>
+          {lines.map(({ label, figure, isBound }) => (
+            <span key={figure} class={isBound ? "key bound" : "key"}>
+              {label} <b>{UNITS[unit].full(valueAt(shown, figure))}</b>
             </span>
           ))}
         </span>
       </figcaption>
       {shown ? (
-        <Canvas key={lines.map(({ measure }) => measure).join()} known={known} index={index} {...props} />
+        <Canvas key={lines.map(({ figure }) => figure).join()} known={known} index={index} {...props} />
       ) : (
         <p class="plot blank">Not reported</p>
       )}

@@ -1,10 +1,10 @@
 // The charts of a worker or a group, on one time axis.
 import { useState } from "preact/hooks";
+import { FIGURES, type FigureName } from "../../../shared/series/figures.ts";
 import { SECOND_MS } from "../../../shared/time.ts";
 import { Chart, type ChartProps } from "./chart.tsx";
-import { amount, duration, exact, percent, rate } from "./format.ts";
 import type { Line, Mark, Span } from "./plot.ts";
-import type { Measure, Point } from "./points.ts";
+import type { Point } from "./points.ts";
 
 interface ChartsProps {
   points: Point[];
@@ -20,54 +20,58 @@ interface ChartsProps {
   onZoom?(span: Span): void;
 }
 
-type Kind = Pick<ChartProps, "title" | "unit" | "lines">;
+export type ChartSpec = Pick<ChartProps, "title" | "unit" | "lines" | "points" | "top">;
 
 const MIN_SPAN_MS = 10 * SECOND_MS;
 const NO_MARKS: Mark[] = [];
 
-export const line = (label: string, measure: Measure): Line => ({ label, measure });
-export const bound = (label: string, measure: Measure): Line => ({ label, measure, isBound: true });
+export const line = (label: string, figure: string): Line => ({ label, figure });
+export const bound = (label: string, figure: string): Line => ({ label, figure, isBound: true });
 
-const LAG_RECORDS: Kind = { title: "Lag", unit: amount, lines: [line("Records", "lagRecords")] };
-const LAG_AGE: Kind = { title: "Lag", unit: duration, lines: [line("Age", "lagMs")] };
-const PROCESSING: Kind = {
-  title: "Processing time",
-  unit: duration,
-  lines: [line("Batch", "processingMs"), bound("Interval", "intervalMs")],
-};
-const DELAY: Kind = { title: "Scheduling delay", unit: duration, lines: [line("Waited", "schedulingDelayMs")] };
-const BACKPRESSURE: Kind = { title: "Backpressure", unit: percent, lines: [line("Held back", "backpressure")] };
-const WORKERS: Kind = { title: "Workers", unit: exact, lines: [line("Reporting", "workers")] };
-
-const has = (points: Point[], measure: Measure): boolean => points.some((point) => point[measure] != null);
-
-export interface ChartSpec extends Kind {
-  points: Point[];
-}
+/** A chart of `figure`, with the figure that it stays under. One that is optional is left out if it has no values. */
+const KINDS: { title: string; figure: FigureName; under?: FigureName; needsBatches?: true; isOptional?: true }[] = [
+  { title: "Input rate", figure: "readRate", under: "rate" },
+  { title: "Processing time", figure: "batchMs", under: "intervalMs", needsBatches: true },
+  { title: "Lag", figure: "lagRecords", isOptional: true },
+  { title: "Age of the lag", figure: "lagMs", isOptional: true },
+  { title: "Scheduling delay", figure: "longestDelayMs", needsBatches: true },
+  { title: "Backpressure", figure: "backpressure", isOptional: true },
+  { title: "Workers", figure: "workers", needsBatches: true, isOptional: true },
+];
 
 type GridProps = Pick<ChartsProps, "marks" | "onZoom"> & { charts: ChartSpec[]; span: Span };
 
 /** Charts that share a time axis and a cursor. */
 export function ChartGrid({ charts, span: { from, to }, marks = NO_MARKS, onZoom }: GridProps) {
-  const [cursorAt, onCursor] = useState<number>();
-  const common = { span: { from: Math.min(from, to - MIN_SPAN_MS), to }, marks, cursorAt, onCursor, onZoom };
+  const [cursor, setCursor] = useState<{ at?: number; stays?: boolean }>({});
+  const onCursor = (at?: number, stays = false) => setCursor({ at, stays });
+  const span = { from: Math.min(from, to - MIN_SPAN_MS), to };
+  const common = { span, marks, cursorAt: cursor.at, onCursor, onZoom };
   return (
-    <div class="charts">
-      {charts.map((chart) => (
-        <Chart key={chart.title} {...chart} {...common} />
-      ))}
-    </div>
+    <>
+      <div class="charts">
+        {charts.map((chart) => (
+          <Chart key={chart.title} {...chart} {...common} />
+        ))}
+      </div>
+      {cursor.stays && (
+        <button type="button" class="latest" onClick={() => onCursor()}>
+          Back to the latest values
+        </button>
+      )}
+    </>
   );
 }
 
-export function Charts({ points, lagPoints = points, limitLabel = "Limit", isContinuous, span, ...grid }: ChartsProps) {
-  const limit = isContinuous ? [] : [bound(limitLabel, "limit")];
-  const input: Kind = { title: "Input rate", unit: rate, lines: [line("Input", "inputRate"), ...limit] };
-  const lag = has(lagPoints, "lagRecords") ? LAG_RECORDS : LAG_AGE;
-  const kinds = isContinuous
-    ? [input, lag, BACKPRESSURE]
-    : [input, PROCESSING, lag, DELAY, ...(has(points, "workers") ? [BACKPRESSURE, WORKERS] : [])];
-  const charts = kinds.map((kind) => ({ ...kind, points: kind === lag ? lagPoints : points }));
+export function Charts({ points, lagPoints = points, limitLabel, isContinuous, span, ...grid }: ChartsProps) {
+  const charts = KINDS.flatMap(({ title, figure, under, needsBatches, isOptional }): ChartSpec | [] => {
+    const { label, unit, isOfShards } = FIGURES[figure];
+    const own = isOfShards ? lagPoints : points;
+    if ((isContinuous && needsBatches) || (isOptional && own.every((point) => point[figure] == null))) return [];
+    const bounds =
+      under && !isContinuous ? [bound((under === "rate" && limitLabel) || FIGURES[under].label, under)] : [];
+    return { title, unit, lines: [line(label, figure), ...bounds], points: own };
+  });
   return (
     <ChartGrid charts={charts} span={span ?? { from: points[0]?.at ?? 0, to: points.at(-1)?.at ?? 0 }} {...grid} />
   );

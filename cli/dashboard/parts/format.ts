@@ -2,12 +2,16 @@
 import {
   compactAmount,
   exactAmount,
+  exactDuration,
   type Figure,
   percent as knownPercent,
   preciseDuration,
   timeAgo,
   withPlaceholder,
 } from "../../../shared/format.ts";
+
+import type { Unit } from "../../../shared/series/figures.ts";
+import { DAY_MS } from "../../../shared/time.ts";
 
 export type Format = (value: Figure) => string;
 
@@ -19,6 +23,15 @@ export const rate = withPlaceholder((value) => `${compactAmount(value)}/s`, UNKN
 export const exactRate = withPlaceholder((value) => `${exactAmount(value)}/s`, UNKNOWN);
 export const percent = withPlaceholder(knownPercent, UNKNOWN);
 export const duration = withPlaceholder(preciseDuration, UNKNOWN);
+
+/** How each unit is written: briefly on an axis, and in full where the reader points. */
+export const UNITS: Record<Unit, { brief: Format; full: Format }> = {
+  recordsPerSecond: { brief: rate, full: exactRate },
+  amount: { brief: amount, full: exact },
+  count: { brief: exact, full: exact },
+  ms: { brief: duration, full: duration },
+  share: { brief: percent, full: percent },
+};
 
 export const ago = (at: Figure, now: number): string => (at == null ? "never" : timeAgo(now - at));
 
@@ -40,6 +53,7 @@ export const minute = timeFormat(MINUTE);
 export const second = timeFormat(SECOND);
 export const dayAndMinute = timeFormat({ ...DAY, ...MINUTE });
 export const dateAndTime = timeFormat({ year: "numeric", ...DAY, ...MINUTE, timeZoneName: "short" });
+const minuteAndZone = timeFormat({ ...MINUTE, timeZoneName: "short" });
 const today = timeFormat({ ...SECOND, timeZoneName: "short" });
 const anotherDay = timeFormat({ ...DAY, ...SECOND, timeZoneName: "short" });
 const anotherYear = timeFormat({ year: "numeric", ...DAY, ...SECOND, timeZoneName: "short" });
@@ -51,8 +65,24 @@ export function moment(at: number): string {
   return (then.getFullYear() === now.getFullYear() ? anotherDay : anotherYear)(at);
 }
 
+/** The time of a point or, if it stands for a longer time, its period. */
+export function pointTime({ at, stepMs }: { at: number; stepMs?: number }): string {
+  if (!stepMs) return moment(at);
+  const from = at - (at % stepMs);
+  return `${dayAndMinute(from)} to ${(stepMs < DAY_MS ? minuteAndZone : dateAndTime)(from + stepMs)}`;
+}
+
+/** A finding's evidence is rounded. A setting must not be. */
+export const ROUNDED = { plain: amount, duration, percent, time: moment };
+export const EXACT = {
+  plain: exact,
+  duration: withPlaceholder(exactDuration, UNKNOWN),
+  percent: withPlaceholder((share) => `${exactAmount(100 * share)}%`, UNKNOWN),
+  time: dateAndTime,
+};
+
 /** Formats a field of an API response in the unit that its name implies, such as a duration for `lagMs`. */
-export function formatField(field: string, value: unknown, plain: Format = amount, time = moment): string {
+export function formatField(field: string, value: unknown, { plain, duration, percent, time } = ROUNDED): string {
   if (typeof value !== "number") return String(value);
   if (field.endsWith("Ms")) return duration(value);
   if (/(At|Until|^from|^until)$/.test(field)) return time(value);

@@ -6,7 +6,6 @@ import { Charts } from "../parts/charts.tsx";
 import { FoldedFinding } from "../parts/findings.tsx";
 import { amount, duration, type Format, moment, rate } from "../parts/format.ts";
 import { Meter, Section, Tile } from "../parts/layout.tsx";
-import { batchPoint } from "../parts/points.ts";
 import { type Column, Table } from "../parts/table.tsx";
 
 const Sentences = ({ items }: { items: string[] }) => (
@@ -110,7 +109,7 @@ function TuneReport(result: TuneResult) {
         )}
       </Section>
       <Section title="History" note="As recorded, with the limit that adaptive would have answered.">
-        <Charts points={chart.map((batch) => batchPoint(batch))} limitLabel="Adaptive's limit" />
+        <Charts points={chart} limitLabel="Adaptive's limit" />
       </Section>
       {comparison && <Comparison trials={comparison} />}
     </>

@@ -1,6 +1,6 @@
 // Causes in the limits: they are too low, unsteady, or not obeyed. None applies in observe mode.
 import type { Policy } from "../../contract/policy.ts";
-import { formatLimiter, isGuard, type Limiter } from "../../control/limiter.ts";
+import { formatLimiter, isGuard, isOfBudget, type Limiter } from "../../control/limiter.ts";
 import { activeWindows } from "../../control/windows.ts";
 import { amount, duration, percent, roundFigure } from "../../format.ts";
 import { maxBy } from "../../numbers.ts";
@@ -12,6 +12,7 @@ import { mergeLatest, type Point, RECENT_MS, STEADY_MS, timeShare } from "../poi
 import { detectFirst, quote, type Rule, who } from "../rule.ts";
 import { lastingSince } from "../trends.ts";
 import type { View, WorkerView } from "../view.ts";
+import { describeRival } from "./sharing.ts";
 
 /** A worker that reads this many times its limit is ignoring it. */
 const IGNORED_FACTOR = 1.25;
@@ -93,7 +94,7 @@ function describeCap(
     return [guardTitle(budget ?? "", cap.guard), remedy];
   }
   if (typeof cap !== "string")
-    return [`Budget ${quote(cap.budget)}`, "Raise the budget, or move another group off it."];
+    return [`Budget ${quote(cap.budget)}`, "Raise the budget only if what it protects can take more."];
   if (cap === "kinesis") return ["The read quota of Kinesis", "Move groups to enhanced fan-out, or add shards."];
   if (cap === "sink") {
     const remedy = "Check the sink: more load made batches slow down or fail. The cap rises as soon as that ends.";
@@ -137,10 +138,11 @@ export const detectBindingCap: Rule = (view) =>
     const windowText = typeof window === "string" ? quote(window) : window?.toString();
     const [name, remedy] = describeCap(cap, { value, suggested, window: windowText, budget: policy.budget });
     const setting = cap === "targetUtilization" ? cap : formatLimiter(cap);
+    const rivalry = cap !== "targetUtilization" && isOfBudget(cap) ? describeRival(view) : { summary: "", remedy: "" };
     return {
-      summary: `${name} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.`,
+      summary: `${name} holds the group back. ${who(worker)} reads ${amount(readRate)} records a second, and is busy only ${percent(utilization)} of the time.${rivalry.summary}`,
       evidence: { setting, value, suggested, window, worker: worker.name, readRate, capacity, utilization },
-      remedy,
+      remedy: rivalry.remedy + remedy,
     };
   });
 
@@ -150,8 +152,7 @@ export const detectStuckAtFloor: Rule = (view) =>
     const { recent, granted, points, intervalMs } = worker;
     if (granted?.limitedBy !== "minRate" || recent.batches === 0 || recent.records < recent.allowed / 2)
       return undefined;
-    const isAtFloor = ({ allowedRate, readRate }: Point) =>
-      allowedRate <= policy.minRate && readRate <= 1.5 * policy.minRate;
+    const isAtFloor = ({ rate, readRate }: Point) => rate <= policy.minRate && readRate <= 1.5 * policy.minRate;
     const batchMs = recent.processingMs / recent.batches;
     const isTooHigh = batchMs > intervalMs;
     // A limit may dip to the floor while a queue drains. Batches of that size which still overrun leave no doubt.

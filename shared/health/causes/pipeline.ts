@@ -1,19 +1,17 @@
 // Causes inside the consumer's pipeline: it fails, or one of its stages or its sink is slow.
 import type { Stage } from "../../contract/stages.ts";
 import { amount, duration, percent } from "../../format.ts";
-import { minBy, quantile } from "../../numbers.ts";
+import { minBy, quantile, sumBy } from "../../numbers.ts";
 import { shortfall } from "../flow.ts";
 import { mergeMinutes } from "../minutes.ts";
 import { type Detection, detectFirst, listNames, quote, type Rule, who } from "../rule.ts";
 import { detectBottleneck, detectSaturatedSink } from "../stages/rules.ts";
-import { describeFailure, FAILING_RECORD_REMEDY } from "../symptoms/stalls.ts";
-import { costPerRecord, findSlowdown, SLOWER_FACTOR } from "../usual.ts";
+import { describeFailure, FAILING_RECORD_REMEDY, isSinkDown, SINK_DOWN_REMEDY } from "../symptoms/stalls.ts";
+import { costPerRecord, findSharedSlowdowns, findSlowdown, SINK_SHARE, SLOWER_FACTOR } from "../usual.ts";
 import type { View, WorkerView } from "../view.ts";
 
 const FAILING_SHARE = 0.25;
 const MIN_FAILURES = 3;
-/** The sink is blamed only if it takes more than this share of the processing time. */
-const SINK_SHARE = 0.5;
 
 function detectFailingWorker(worker: WorkerView): Detection | undefined {
   const { failedBatches = 0, batches, spanMs } = worker.recent;
@@ -41,8 +39,19 @@ const detectFailingRecord = ({ shards }: View): Detection | undefined =>
       : undefined,
   );
 
+function detectOutage(view: View): Detection | undefined {
+  if (!isSinkDown(view)) return undefined;
+  const failing = view.present.filter(({ recent }) => recent.failedBatches);
+  const failedBatches = sumBy(failing, ({ recent }) => recent.failedBatches ?? 0);
+  return {
+    summary: `The sink seems to be down: every batch fails, ${failing.length > 1 ? `on all ${failing.length} workers` : "on every shard"}.`,
+    evidence: { workers: failing.length, failedBatches },
+    remedy: SINK_DOWN_REMEDY,
+  };
+}
+
 export const detectFailingBatches: Rule = (view) =>
-  detectFailingRecord(view) ?? detectFirst(view.present, detectFailingWorker);
+  detectOutage(view) ?? detectFailingRecord(view) ?? detectFirst(view.present, detectFailingWorker);
 
 /** Applies a rule on stages to each worker that reports them. */
 export const detectInStages = (
@@ -93,3 +102,20 @@ function detectSinkSlowdown({ now, present }: View): Detection | undefined {
 }
 
 export const detectSlowSink: Rule = (view) => detectSinkSlowdown(view) ?? detectInStages(view, detectSaturatedSink);
+
+export const detectSlowdown: Rule = ({ now, present }) => {
+  const slowdowns = findSharedSlowdowns(present);
+  if (!slowdowns) return undefined;
+  const factor = quantile(
+    slowdowns.map((slowdown) => slowdown.factor),
+    0.5,
+  );
+  const since = minBy(slowdowns, (slowdown) => slowdown.since);
+  return {
+    summary: `For ${duration(now - since)}, records have taken ${amount(factor)} times as long as usual.`,
+    since,
+    evidence: { factor, workers: slowdowns.length },
+    remedy:
+      "Look at the sink first, and then at what was deployed at that time. More workers would make a slow sink worse. If they report sinkMs, Headgate can tell the two apart.",
+  };
+};

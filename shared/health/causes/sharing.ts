@@ -1,13 +1,13 @@
 // Causes in what a group shares with others: its budget's guards, and groups that come before it.
-import { formatLimiter } from "../../control/limiter.ts";
+import { formatLimiter, isOfBudget } from "../../control/limiter.ts";
 import { amount } from "../../format.ts";
 import { maxBy, sumBy } from "../../numbers.ts";
 import { describeSilentGuard, describeUnmetGuard } from "../guards.ts";
 import { recordsPerSecond } from "../points.ts";
 import { detectFirst, quote, type Rule } from "../rule.ts";
-import type { WorkerView } from "../view.ts";
+import type { View, WorkerView } from "../view.ts";
 
-/** Groups of a higher priority explain the lag if they read at least this share of what the group does. */
+/** Other groups explain the lag if they read at least this share of what the group does. */
 const NOTABLE_SHARE = 0.25;
 
 const detectGuard =
@@ -24,10 +24,21 @@ export const detectSilentGuard: Rule = (view, consulted) => {
   return detection && { ...detection, isEffect: !holdsBack };
 };
 
+/** Sentences about the group that takes most of the budget from this one, to add to a summary and to a remedy. */
+export function describeRival({ neighbours = [], policy: { priority }, present }: View) {
+  const rival = neighbours.find((neighbour) => neighbour.priority === priority);
+  const readRate = sumBy(present, ({ recent }) => recordsPerSecond(recent));
+  if (!rival || rival.readRate <= NOTABLE_SHARE * readRate) return { summary: "", remedy: "" };
+  return {
+    summary: ` Group ${quote(rival.name)} has the same priority, and takes ${amount(rival.readRate)} records a second of the budget.`,
+    remedy: `If this group matters more than ${quote(rival.name)}, set its priority to ${priority + 1}. `,
+  };
+}
+
 /** What higher priorities read of the thing that limits the worker. 0 if it is limited by nothing that groups share. */
 function readsAhead({ granted, leases = [] }: WorkerView): number {
   const limiter = granted?.limitedBy ?? "estimate";
-  const prefix = limiter === "kinesis" ? "stream#" : (limiter === "sink" || typeof limiter === "object") && "budget#";
+  const prefix = limiter === "kinesis" ? "stream#" : isOfBudget(limiter) && "budget#";
   return leases.find(({ pool }) => prefix && pool.startsWith(prefix))?.readsAhead ?? 0;
 }
 

@@ -6,6 +6,7 @@ import type { ObservedWorker } from "../observation.ts";
 import { recordsPerSecond } from "../points.ts";
 import { quote, type Rule } from "../rule.ts";
 import type { View } from "../view.ts";
+import { describeRival } from "./sharing.ts";
 
 /** Records a second that the group's sink has been found to take. Under a budget, that is for all of its groups. */
 export function learnedSinkRate({ present, isEnforced }: View): number | undefined {
@@ -22,9 +23,10 @@ export const detectSinkLimit: Rule = (view) => {
   const arrivalRate = totalArrivalRate(present);
   const sink = policy.budget === undefined ? "The sink" : `The sink of budget ${quote(policy.budget)}`;
   const arrivals = arrivalRate === undefined ? "" : `, while ${amount(arrivalRate)} arrive`;
+  const rivalry = describeRival(view);
   return {
-    summary: `${sink} takes about ${amount(sinkRate)} records a second: any more made batches slow down or fail. The group is held to ${policy.budget === undefined ? "that" : "its share of that"}${arrivals}.`,
+    summary: `${sink} takes about ${amount(sinkRate)} records a second: any more made batches slow down or fail. The group is held to ${policy.budget === undefined ? "that" : "its share of that"}${arrivals}.${rivalry.summary}`,
     evidence: { sinkRate, readRate, arrivalRate, workers: present.length, budget: policy.budget },
-    remedy: "More workers will not help. Give the sink more capacity, or make each record cheaper to write.",
+    remedy: `${rivalry.remedy}More workers will not help. Give the sink more capacity, or make each record cheaper to write.`,
   };
 };

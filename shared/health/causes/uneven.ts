@@ -1,8 +1,9 @@
 // Causes in uneven load or speed: one worker, shard or subtask is unlike its peers.
-import { USUAL_LAG_BATCHES } from "../../contract/lag.ts";
+import { hasBacklog, USUAL_LAG_BATCHES } from "../../contract/lag.ts";
 import { amount, duration, percent } from "../../format.ts";
 import { groupBy } from "../../lists.ts";
 import { sumBy } from "../../numbers.ts";
+import type { FigureValues } from "../../series/figures.ts";
 import { isCaughtUp, utilization, workerCapacity } from "../flow.ts";
 import { recordsPerSecond } from "../points.ts";
 import { type Detection, detectFirst, listNames, quote, type Rule, who } from "../rule.ts";
@@ -119,6 +120,15 @@ const MEASURES: Measure[] = [
   },
 ];
 
+/** Lag that is below this share of the minute's highest has turned. */
+const TURNED_SHARE = 0.9;
+
+function isLagFalling({ points }: WorkerView): boolean {
+  const lag = ({ lagRecords, lagMs }: FigureValues = {}) => lagRecords ?? lagMs ?? 0;
+  const [last, before] = [points.at(-1), points.at(-2)];
+  return lag(last) < Math.max(lag(before), TURNED_SHARE * lag(last?.shown));
+}
+
 /** The shards of these workers that stand out, once for each measure that shows it. */
 export function hotShardsAmong(
   { kinesis, shards: all }: View,
@@ -127,8 +137,12 @@ export function hotShardsAmong(
   const byReader = groupBy(all, ({ reader }) => reader);
   const loads = workers.flatMap((worker) => {
     const perRecord = recordsPerSecond(worker.recent) / sumBy(worker.detail.shards, ({ records = 0 }) => records);
-    // A closed shard is only draining its backlog, and one that stands still is stuck. Neither says anything of hot keys.
+    const isCatchingUp = (shard: ShardView) =>
+      hasBacklog(shard, shard.records ?? 0, worker.intervalMs) && isLagFalling(worker);
+    // A shard that is closed or catching up is draining its backlog, and one that stands still is stuck. None of them
+    // says anything of hot keys.
     return (byReader.get(worker) ?? [])
+      .filter((shard) => !isCatchingUp(shard))
       .filter((shard) => !shard.state && !isStill(shard) && kinesis?.shards?.get(shard.id)?.isOpen !== false)
       .map((shard): ShardLoad => {
         const isKnown = shard.records !== undefined && perRecord < Infinity;

@@ -46,11 +46,15 @@ export const detectSchedulingDelay: Rule = (view) =>
     const { now, policy } = view;
     const { points, intervalMs } = scope;
     const { schedulingDelayMs: thresholdMs = intervalMs } = policy.alarms;
-    const { lowDelayMs: delayMs = 0, batchMs } = points.at(-1) ?? {};
+    const { schedulingDelayMs: delayMs = 0, batchMs } = points.at(-1) ?? {};
     if (delayMs < RISING_FROM_SHARE * thresholdMs) return undefined;
-    const rise = findRise(fieldReadings(points, "lowDelayMs"), ({ step }) => step >= RISING_STEP_SHARE * thresholdMs);
+    const rise = findRise(
+      fieldReadings(points, "schedulingDelayMs"),
+      ({ step }) => step >= RISING_STEP_SHARE * thresholdMs,
+    );
     const since =
-      troubleSince(view, scope, DELAYED_FOR_MS, ({ lowDelayMs = 0 }) => lowDelayMs > thresholdMs) ?? rise?.since;
+      troubleSince(view, scope, DELAYED_FOR_MS, ({ schedulingDelayMs = 0 }) => schedulingDelayMs > thresholdMs) ??
+      rise?.since;
     if (since === undefined) return undefined;
     const cost =
       batchMs === undefined ? "" : ` A batch takes ${duration(batchMs)}, and one is due every ${duration(intervalMs)}.`;
@@ -67,10 +71,10 @@ export const detectBackpressure: Rule = (view) =>
     const { now, policy } = view;
     const { backpressureShare } = policy.alarms;
     // A consumer that runs on a schedule starts each run with a backlog, so its runs are judged one by one.
-    const isHeld = ({ heldShare, followsRest }: Point) => heldShare > backpressureShare && !followsRest;
+    const isHeld = ({ backpressure, followsRest }: Point) => backpressure > backpressureShare && !followsRest;
     const since = troubleSince(view, scope, HELD_FOR_MS, isHeld);
     if (since === undefined || isMending(view, scope, since)) return undefined;
-    const share = scope.points.at(-1)?.heldShare ?? 0;
+    const share = scope.points.at(-1)?.backpressure ?? 0;
     return {
       summary: `${who(scope)} has been held back for ${duration(now - since)}, lately ${percent(share)} of the time: there is more to read than it can or may take.`,
       since,

@@ -14,6 +14,27 @@ const FAILING_FOR_MS = MINUTE_MS;
 /** How long a worker may wait for `minRecordsPerBatch`. */
 const waitMs = ({ policy }: View): number => (policy.minRecordsPerBatch ? policy.maxWaitMs : 0);
 
+export const SINK_DOWN_REMEDY =
+  "Check the sink, and read a worker's log for its error. The records wait in the stream and are retried, so skip none.";
+
+/** Whether nothing is being stored, and too much fails for one record to be the reason. */
+export function isSinkDown({ present, shards }: View): boolean {
+  const latest = present.map(({ minutes }) => minutes.at(-1));
+  if (latest.some((minute) => minute?.records)) return false;
+  const failing = present.filter(({ minutes }) => minutes.slice(-2).some(({ failedBatches }) => failedBatches));
+  const isStill = ({ straggler, failing }: ShardView) => straggler || failing;
+  return failing.length > 1 || (failing.length > 0 && shards.filter(isStill).length > 1);
+}
+
+function stallRemedy(view: View, { recent, lagRecords }: WorkerView): string {
+  if (isSinkDown(view)) return SINK_DOWN_REMEDY;
+  const remedy =
+    "Look in its log for a record that it cannot get past or a call that hangs. Take a thread dump, then restart it.";
+  const doubt =
+    " But if the producer has stopped, there may be nothing to read: a reader must then report an age of 0, and not that of its last record.";
+  return lagRecords === undefined && !recent.failedBatches ? remedy + doubt : remedy;
+}
+
 /** The points in which the worker finished nothing, though it had work and was allowed to do it. */
 function stalledPoints({ remembered: { minutes, points } }: WorkerView, isEnforced: boolean): Set<Point> {
   let shownAt = -Infinity;
@@ -50,8 +71,7 @@ export const detectStall: Rule = (view) =>
       summary: `${who(worker)} reports, but${replaced} has finished no record for ${duration(now - since)}: ${isFailing ? "every batch fails" : waiting}.`,
       since,
       evidence: { worker: worker.name, stalledMs: now - since, lagRecords, lagMs: worker.lagMs },
-      remedy:
-        "Look in its log for a record that it cannot get past or a call that hangs. Take a thread dump, then restart it.",
+      remedy: stallRemedy(view, worker),
     };
   });
 
@@ -63,7 +83,7 @@ const hasStoppedWhole = ({ shards }: View, { minutes, stragglers = [] }: WorkerV
 export function isStuck(view: View, { straggler, reader, at, failing, lagRecords, lagMs = 0 }: ShardView): boolean {
   if (!straggler || !reader?.isPresent) return false;
   const stillMs = at - straggler.movedAt;
-  if (failing) return stillMs >= FAILING_FOR_MS;
+  if (failing) return stillMs >= FAILING_FOR_MS && !isSinkDown(view);
   const hasWork = lagRecords !== undefined || lagMs > view.policy.alarms.lagMs;
   return hasWork && stillMs >= reader.silenceMs + waitMs(view) + STUCK_GRACE_MS && !hasStoppedWhole(view, reader);
 }
@@ -73,7 +93,7 @@ export const describeFailure = ({ position, attempts }: NonNullable<ShardView["f
   `${position === undefined ? "one record" : `the record at position ${quote(position)}`} has failed ${plural(attempts, "time")}`;
 
 export const FAILING_RECORD_REMEDY =
-  "Mend the handler or what it calls, or have it set that record aside: consume does so with maxAttempts and deadLetter.";
+  "Read its worker's log for the error. If it is the record's fault, mend the handler, or set the record aside with isPermanent and deadLetter.";
 
 export const detectStuckShard: Rule = (view) => {
   const stillSince = ({ straggler }: ShardView) => straggler?.movedAt ?? 0;

@@ -4,7 +4,7 @@ import { pMapIterable } from "p-map";
 import type { GroupSummary } from "../../contract/status.ts";
 import { type GroupRef, groupName } from "../../contract/values.ts";
 import { foldDeparted } from "../../health/fold.ts";
-import { unreadableSummary } from "../../health/summary.ts";
+import { staleSummary, withoutOldVerdict } from "../../health/summary.ts";
 import { storeFold } from "../../store/departed.ts";
 import { type ListedGroup, listStoredGroups } from "../../store/directory.ts";
 import { SUMMARIES_PER_PAGE, writeSummaries } from "../../store/summaries.ts";
@@ -12,7 +12,8 @@ import { changesSince, type OpenFinding } from "../../watch/changes.ts";
 import { GROUPS, WATCHER_ABSENT, WATCHER_ERRORS } from "../../watch/metric-names.ts";
 import { writeNotice } from "../../watch/notice.ts";
 import { add, addGroup, addWorkers, newTally, type Tally } from "../../watch/tally.ts";
-import { GROUPS_AT_ONCE, type JudgedGroup, judgeGroup } from "../groups.ts";
+import { GROUPS_AT_ONCE, lastSummaries } from "../groups.ts";
+import { type JudgedGroup, tryToJudgeGroup } from "../judge-group.ts";
 import type { Service } from "../service.ts";
 import { recordTimeline } from "../timeline.ts";
 import { type ReadMetrics, readGauges, recordBudgets } from "./budgets.ts";
@@ -49,12 +50,13 @@ async function compact({ table, log }: Service, ref: GroupRef, { observation, vi
 async function watchGroup(
   service: Service,
   storeAndSend: ReturnType<typeof createOutbox>,
+  findLast: ReturnType<typeof lastSummaries>,
   listed: ListedGroup,
 ): Promise<WatchedGroup> {
   const { ref } = listed;
-  const judged = await judgeGroup(service, ref);
+  const judged = await tryToJudgeGroup(service, ref);
   const outcome: WatchedGroup = {
-    summary: judged?.summary ?? unreadableSummary(ref, service.now()),
+    summary: judged?.summary ?? staleSummary(ref, await findLast(ref), service.now()),
     open: [],
     isComplete: false,
   };
@@ -96,6 +98,7 @@ export async function watch(
   const { table, deployment, now, log } = service;
   const startedAt = now();
   const storeAndSend = createOutbox(service, publish);
+  const findLast = lastSummaries(service);
   const fleet = newTally().set(GROUPS, 0);
   add(fleet, WATCHER_ERRORS.metric, readMetrics ? await readGauges(service, readMetrics) : 0);
   const budgets = new Set(deployment.budgets.map(({ name }) => name));
@@ -111,18 +114,23 @@ export async function watch(
       log({ level: "warn", message: "Summaries were not stored", cause: String(error) }),
     );
 
-  const outcomes = pMapIterable(listStoredGroups(table), (listed) => watchGroup(service, storeAndSend, listed), {
-    concurrency: GROUPS_AT_ONCE,
-    backpressure: MAX_WAITING,
-  });
+  const outcomes = pMapIterable(
+    listStoredGroups(table),
+    (listed) => watchGroup(service, storeAndSend, findLast, listed),
+    {
+      concurrency: GROUPS_AT_ONCE,
+      backpressure: MAX_WAITING,
+    },
+  );
   for await (const { summary, open, isComplete } of outcomes) {
     if (summary.budget) budgets.add(summary.budget);
     const codes = open.map(({ code }) => code);
     const own = named.get(groupName(summary))?.tally;
-    addGroup(fleet, codes, summary.figures);
+    const current = withoutOldVerdict(summary);
+    addGroup(fleet, codes, current.figures);
     if (own) {
-      addGroup(own, codes, summary.figures);
-      addWorkers(own, summary);
+      addGroup(own, codes, current.figures);
+      addWorkers(own, current);
     }
     add(fleet, GROUPS, 1);
     if (!isComplete) add(fleet, WATCHER_ERRORS.metric, 1);

@@ -33,6 +33,8 @@ export const minutesSchema = columnsSchema(
     lagMs: optionalNumber,
     lowLagRecords: optionalNumber,
     lowLagMs: optionalNumber,
+    highLagRecords: optionalNumber,
+    highLagMs: optionalNumber,
     lowDelayMs: optionalNumber,
     longestDelayMs: optionalNumber,
     fetchMs: optionalNumber,

@@ -1,7 +1,8 @@
 // A group's timeline, as it is stored.
 import * as z from "zod";
-import { findingSchema } from "../../contract/status.ts";
+import { briefIncidentSchema, findingSchema } from "../../contract/status.ts";
 import type { PolicyChange } from "../../contract/timeline.ts";
+import { mapFigures } from "../../series/figures.ts";
 import type { RecordedFinding, RecordedIncident } from "../../timeline/incidents.ts";
 import type { Period } from "../../timeline/points.ts";
 import type { Recorder } from "../../timeline/recorder.ts";
@@ -15,16 +16,7 @@ const periodsSchema = columnsSchema(
   z.object({
     at: number,
     minutes: number,
-    readRate: figure,
-    rate: figure,
-    batchMs: figure,
-    intervalMs: figure,
-    schedulingDelayMs: figure,
-    longestDelayMs: figure,
-    lagRecords: figure,
-    lagMs: figure,
-    backpressure: figure,
-    workers: figure,
+    ...mapFigures(() => figure),
   } satisfies Fields<Period>),
 );
 
@@ -34,9 +26,18 @@ const incidentSchema = z.object({
   start: number,
   end: optionalNumber,
   findings: z.array(
-    z.object({ code, severity, summary: z.string(), since: number, causeMs: number } satisfies Fields<RecordedFinding>),
+    z.object({
+      code,
+      severity,
+      summary: z.string(),
+      since: number,
+      foundAt: optionalNumber,
+      until: optionalNumber,
+      causeMs: number,
+    } satisfies Fields<RecordedFinding>),
   ),
   cause: z.object({ code, since: number }).optional(),
+  peak: z.object({ at: number, lagMs: figure, lagRecords: figure }).optional(),
 } satisfies Fields<RecordedIncident>);
 
 export const storedIncident = storedType<RecordedIncident>({ schema: incidentSchema });
@@ -69,6 +70,7 @@ export const storedRecorder = storedType<RecorderItem>({
     storedUntil: number,
     periods: periodsSchema,
     incident: incidentSchema.optional(),
+    earlierCritical: briefIncidentSchema.optional(),
     policy: z.object({ deployment: fieldValues, window: fieldValues }),
   } satisfies Fields<RecorderItem>),
   pack: (recorder) => ({ ...recorder, periods: toColumns(recorder.periods) }),

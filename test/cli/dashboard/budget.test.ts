@@ -40,7 +40,9 @@ test("a budget's page shows each gauge, what sets the rate, who gets what, and t
     expect.stringMatching(/^orders\/billing 1 1 .* 600\/s$/),
     expect.stringMatching(/^orders\/backfill 0 1 /),
   ]);
-  expect(await readChart(page, "Gauge p99", "ArrowLeft")).toMatch(/12:03:00 UTC \| Worst 7\d[.\d]* \| Maximum 80$/);
+  expect(await readChart(page, "Gauge p99", "ArrowLeft")).toMatch(
+    /12:03 to 12:04 UTC \| Worst 7\d[.\d]* \| Maximum 80$/,
+  );
   await chart(page, "orders/backfill").waitFor();
   await page.getByText("changes").click();
   await page.getByText("20000 → 10000").waitFor();

@@ -14,11 +14,11 @@ test("the lag of a worker that sends only heartbeats rises on the group's chart,
     worker === 2 ? { records: 0, processingMs: 0, lagRecords: Math.round(6000 * minutes) } : {},
   );
   const { page } = await open(groupUrl(service, "?range=batches"));
-  expect(await readChart(page, "Lag")).toMatch(/Records 24k$/);
-  expect(await readChart(page, "Lag", "Home")).toMatch(/Records 5k$/);
+  expect(await readChart(page, "Lag")).toMatch(/Records 24,000$/);
+  expect(await readChart(page, "Lag", "Home")).toMatch(/Records 5,000$/);
 
   await page.getByRole("combobox", { name: "Worker" }).selectOption("c");
-  await chart(page, "Lag").getByText("Records 24k").waitFor();
+  await chart(page, "Lag").getByText("Records 24,000").waitFor();
   await chart(page, "Input rate").getByText("Not reported").waitFor();
 });
 
@@ -102,7 +102,7 @@ test("last night's incident is listed and marked on the charts, and its link sho
   await pressedButton(page).waitFor({ state: "detached" });
   await page.reload();
   expect(await page.getByLabel("From").inputValue()).toMatch(/^2026-06-03T0[23]/);
-  expect(await readChart(page, "Lag", "Home", ...Array(6).fill("PageUp"))).toMatch(/Records 70k$/);
+  expect(await readChart(page, "Lag", "Home", ...Array(6).fill("PageUp"))).toMatch(/Records 70,000$/);
   await page.goBack();
   expect(await waitForTexts(pressedButton(page))).toEqual(["7d"]);
 

@@ -98,7 +98,7 @@ test("one hot shard among 10,000 comes first, and ids that look like markup stay
   expect(rows[0]).toBe(`${MARKUP} hot ${MARKUP} 8M 90k`);
   expect(await page.locator(".shard-bars rect.warning").count()).toBe(1);
   expect(await waitForTexts(region(page, "Stages").locator("h3"))).toEqual([MARKUP]);
-  await chart(page, "Input rate").getByText("Input 1.09M/s").waitFor();
+  await chart(page, "Input rate").getByText("Input 1,089,900/s").waitFor();
   expect(await page.locator("main img").count()).toBe(0);
   expect(errors).toEqual([]);
 });

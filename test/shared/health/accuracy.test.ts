@@ -1,5 +1,4 @@
-// A small sample of `npm run bench:findings`. Its bounds are as wide as chance makes them at this size: at the targets
-// of 95% and 1%, more than 3 wrong causes in 21, or more than one page in 20, comes up about once in 50 samples.
+// A small sample of `npm run bench:findings`, held to the figures in docs/findings.md, rounded to whole runs.
 import { expect, test } from "vitest";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { measureFindings } from "../../bench/findings.ts";
@@ -11,8 +10,9 @@ test("in untidy groups the right cause comes first, soon, and healthy ones do no
     expect(found.length, JSON.stringify(found)).toBeLessThanOrEqual(most);
   };
   expect([faulty.length, healthy.length]).toEqual([21, 20]);
-  expectAtMost(3, faulty, ({ kind, cause }) => cause !== kind);
-  expectAtMost(3, faulty, ({ alarmMs }) => alarmMs > 7 * MINUTE_MS);
-  expectAtMost(0, faulty, ({ alarmMs }) => alarmMs === Infinity);
+  expectAtMost(1, faulty, ({ kind, cause }) => cause !== kind);
+  expectAtMost(0, faulty, ({ alarmMs }) => alarmMs > 7 * MINUTE_MS);
+  // A noisy group can stand still for long enough to fall truly behind. No other kind may page.
+  expectAtMost(0, healthy, ({ paged, kind }) => paged && kind !== "noisy");
   expectAtMost(1, healthy, ({ paged }) => paged);
 }, 300_000);

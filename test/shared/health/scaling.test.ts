@@ -90,7 +90,7 @@ test("it is never more than the shards, and unknown for a group that is silent",
   const behind = (minute) =>
     minute > 8 ? null : { records: 2000, processingMs: 4600, lagRecords: Math.round(60_000 * minute) };
   const statuses = everyMinute({ a: behind, b: behind }, { minutes: 12 });
-  expect(findingOf(statuses[7], "under-provisioned").evidence.workersNeeded).toBeGreaterThan(2);
+  expect(findingOf(statuses[7], "under-provisioned").evidence.workersNeeded).toBe(2);
   expect([needed(statuses)[7], needed(statuses)[11]]).toEqual([2, null]);
 });
 

@@ -109,6 +109,8 @@ test("a Kinesis source that is two hours behind has high lag", async () => {
 test.each([
   [{ maxMsBehindLatest: "1500.0" }, { lagMs: 1500 }],
   [{ numRecordsReadyToProcess: "90" }, { lagRecords: 90 }],
+  [{ numBytesOutstanding: "100000000000", numFilesOutstanding: "800" }, { lagRecords: 1e8 }],
+  [{ numBytesOutstanding: "0" }, { lagRecords: 0 }],
   [{ maxOffsetsBehindLatest: 7 }, { lagRecords: 7 }],
 ])("a source with the metrics %o is one shard", (metrics, lag) => {
   expect(batchWith({ ...OPAQUE, metrics }).shards).toEqual([{ id: "source-0", records: 400, ...lag }]);
