@@ -77,6 +77,8 @@ const hasTurnsToTry = ({ search, cap, secondTurn }: Round, peers: Peer[]): boole
 
 /** What follows once `last` is due: a new round, or the same one if it needs more batches. */
 export function nextRound(last: Round, peers: Peer[], now: number): Round {
+  // Nobody has a batch to show, as when the only worker has just taken another's place.
+  if (peers.length === 0) return { ...NO_ROUND, number: last.number + 1, startedAt: now, dueAt: now };
   const median = (pick: (peer: Peer) => number) => quantile(peers.map(pick), 1 / 2);
   const intervalMs = median((peer) => peer.intervalMs);
   const after = (intervals: number) => Math.round(now + intervals * intervalMs);

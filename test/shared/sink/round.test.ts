@@ -46,3 +46,15 @@ test("whatever the batches, every round can be stored, and gives each worker a f
   fc.assert(property, { numRuns: 500 });
   expect([...phases].sort()).toEqual(["cut", "drain", "hold", "listen", "off", "probe", "rest"]);
 });
+
+test.each(["off", "listen"])(
+  "a round in phase %s that falls due with no worker to hear can be stored, with no cap",
+  (phase) => {
+    const round = nextRound({ ...NO_ROUND, search: { phase }, number: 4 }, [], 1000);
+    expect(storedRound.decode(storedRound.encode(round))).toMatchObject({
+      number: 5,
+      cap: 0,
+      search: { phase: "off" },
+    });
+  },
+);
