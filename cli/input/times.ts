@@ -7,6 +7,7 @@ import { parseNumber } from "./numbers.ts";
 export type DateOrder = "dmy" | "mdy";
 
 const MAX_LENGTH = 80;
+const MAX_ZONE_HOURS = 14;
 const DATE_AND_TIME =
   /^(.+?)(?:T|,?\s+(?:at )?|_)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:([+-])(\d\d?):?(\d\d)?)?$/i;
 const NAMED_MONTHS = ["d MMMM yy", "MMMM d yy", "d MMMM yyyy", "MMMM d yyyy"];
@@ -31,11 +32,23 @@ export function detectDateOrder(text: string): DateOrder | undefined {
 
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
 
+const PACKED_TIME = /^(20\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(?:(\d\d)(\d{3})?)?$/;
+
+function parsePackedTime([text, year, month, day, hour, minute, second = "00", ms = "000"]: RegExpExecArray): number {
+  const iso = `${year}-${month}-${day}T${hour}:${minute}:${second}.${ms}Z`;
+  const time = Date.parse(iso);
+  if (Number.isNaN(time) || new Date(time).toISOString() !== iso) throw notATime(text);
+  return time;
+}
+
 /**
  * Converts nano-, micro- or milliseconds, seconds or spreadsheet days to epoch milliseconds. For any time in this
  * century, the size of the number shows its unit.
  */
 export function toEpochMs(count: number): number {
+  // As a count, a date such as 20260331140000 would be centuries away.
+  const digits = PACKED_TIME.exec(String(count));
+  if (digits) return parsePackedTime(digits);
   if (count > 1e18) return Math.round(count / 1e6);
   if (count > 1e15) return Math.round(count / 1e3);
   if (count > 1e11) return Math.round(count);
@@ -74,6 +87,9 @@ export function createTimeParser(order: DateOrder | undefined): (text: string) =
     if (!match) throw notATime(text);
     const { 1: date = "", 2: hour, 3: minute, 4: second = "0", 5: half } = match;
     const { 6: sign, 7: zoneHours = 0, 8: zoneMinutes = 0 } = match;
+    if (Number(zoneHours) > MAX_ZONE_HOURS || Number(zoneMinutes) > 59) {
+      throw new Failure(`${quoteInput(text)} has a time zone that does not exist`);
+    }
     if (date !== last.date) last = { date, midnight: parseDay(date, text) };
     const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hour);
     const seconds = Number(second.replace(",", "."));

@@ -68,7 +68,7 @@ export function importSettings(text: string, given: Job = {}): ImportResult {
   }
   const job = {
     batchIntervalMs: given.batchIntervalMs ?? batchIntervalMs,
-    source: given.source ?? guessSourceKind(values),
+    source: given.source ?? guessSourceKind(values, text),
   };
   const inert = inertSettings(values, job);
   const active: SettingValues = Object.fromEntries(

@@ -33,6 +33,10 @@ function parseConfArguments(command: string, place: string): SparkSetting[] {
   });
 }
 
+/** The AWS CLI takes a step's arguments as `Args=[--conf,a=1]`. */
+const spellOutLists = (command: string): string =>
+  command.replace(/\bArgs=\[([^\]]*)\]/g, (_, list: string) => ` ${list.replaceAll(",", " ")} `);
+
 const stripQuotes = (text: string) => text.replace(/^["'“‘](.*)["'”’]$/s, "$1");
 
 /** `isForSpark` says that Spark reads this very line, so that quotes and comments become part of the value. */
@@ -52,7 +56,7 @@ export function readLines(text: string, within?: string): SparkSetting[] {
     if (node.type !== "property") return [];
     const place = within ?? `line ${node.startingLineNumber}`;
     const lines = node.rawLines.filter((line) => !line.trimStart().startsWith("#"));
-    const command = lines.map((line) => line.replace(/\\$/, "")).join(" ");
+    const command = spellOutLists(lines.map((line) => line.replace(/\\$/, "")).join(" "));
     if (CONF.test(command)) return parseConfArguments(command, place);
     const isForSpark = !hasSections && !/^["']/.test(node.key);
     return /^["']?[a-z][\w.-]*["']?$/i.test(node.key) ? parseProperty(node.key, node.value, place, isForSpark) : [];

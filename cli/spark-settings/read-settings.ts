@@ -16,9 +16,9 @@ export interface FileSettings {
 const MAX_LINE_LENGTH = 100_000;
 
 const JSON_START = /^\s*(\/\/.*\n\s*)*(\{(?!\{)|\[\s*[[{"\]])/;
-/** A call that sets something, an import, or a Spark key in quotes within braces or parentheses. */
+/** A call that sets something, an import, a function, or a Spark key in quotes within braces or parentheses. */
 const CODE =
-  /^[^#\n]{0,200}\.(set|setAll|setIfMissing|config|options?|put)\s*\(|^(import [\w.]+|from [\w.]+ import )|[({,]\s{0,200}["']spark\.[\w.]+["']\s*([,:=]|->)/m;
+  /^[^#\n]{0,200}\.(set|setAll|setIfMissing|config|options?|put)\s*\(|^(import [\w.]+|from [\w.]+ import )|^[ \t]*def \w+\(|[({,]\s{0,200}["'](spark\.[\w.]+|m(ax|in)OffsetsPerTrigger)["']\s*([,:=]|->)/m;
 
 const HELM = /^[ \t]*\{\{|: ["']?\{\{-? ?\.Values\b/m;
 const HOCON = /^[ \t]*(spark|streaming|backpressure)[\w.]* ?[=:]? ?\{/m;

@@ -28,8 +28,11 @@ const OWN_SETTINGS: Record<SourceKind, { names: SettingName[]; called: string }>
 const SOURCES = Object.keys(OWN_SETTINGS) as SourceKind[];
 
 /** Guesses how the job reads. If several kinds of source have settings, the newest kind wins: old settings linger. */
-export const guessSourceKind = (values: SettingValues): SourceKind | undefined =>
-  SOURCES.find((source) => OWN_SETTINGS[source].names.some((name) => Number(values[name]) > 0));
+export function guessSourceKind(values: SettingValues, text: string): SourceKind | undefined {
+  if (/\.readStream\b/.test(text) && !text.includes("StreamingContext")) return "structured";
+  const bySettings = SOURCES.find((source) => OWN_SETTINGS[source].names.some((name) => Number(values[name]) > 0));
+  return bySettings ?? (text.includes("spark.sql.streaming.") && !values.enabled ? "structured" : undefined);
+}
 
 /** The settings that have no effect on this job, each with the reason. */
 export function inertSettings(values: SettingValues, { source }: Job): Map<SettingName, string> {

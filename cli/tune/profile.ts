@@ -68,7 +68,9 @@ const LARGEST = { share: 0.1, fewest: 3, margin: 1.15 };
  */
 function findContradiction(fitted: LearnedCost, successful: PastBatch[]): LearnedCost | undefined {
   const count = Math.max(LARGEST.fewest, Math.ceil(LARGEST.share * successful.length));
-  const largest = successful.toSorted((a, b) => b.records - a.records).slice(0, count);
+  const leastRecords = successful.map(({ records }) => records).sort((a, b) => b - a)[count - 1] ?? 0;
+  // Under a cap, many batches are the largest. The first of them alone may all be from one slow spell.
+  const largest = successful.filter(({ records }) => records >= leastRecords);
   const intervalMs = median(largest.map((batch) => batch.batchIntervalMs));
   const samples = largest.map(toTimedBatch);
   const own = { fixedMs: 0, perRecordMs: median(samples.map(({ records, ms }) => ms / records)) };

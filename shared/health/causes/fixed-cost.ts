@@ -1,7 +1,7 @@
 // The cause in the interval: it is too short for any batch, however small.
 import { learnedCost } from "../../control/control.ts";
 import { duration } from "../../format.ts";
-import { maxBy, minBy } from "../../numbers.ts";
+import { maxBy, minBy, sumBy } from "../../numbers.ts";
 import type { Minute } from "../minutes.ts";
 import { detectFirst, type Rule, who } from "../rule.ts";
 import type { WorkerView } from "../view.ts";
@@ -9,6 +9,8 @@ import { hotShardsAmong } from "./uneven.ts";
 
 /** Once a batch's fixed time takes this share of the interval, too little of it is left for records. */
 const FIXED_SHARE = 0.7;
+/** A first batch or two may be slow only because the worker was cold. */
+const MIN_BATCHES = 3;
 /** Two sizes of batch must differ by this much to show how time depends on size. */
 const SMALLER_SHARE = 2 / 3;
 
@@ -51,6 +53,7 @@ function hasVariedSizes({ remembered: { minutes } }: WorkerView): boolean {
 export const detectFixedCost: Rule = (view) =>
   detectFirst(view.present, (worker) => {
     const { control, intervalMs, recent } = worker;
+    if (sumBy(worker.minutes, ({ batches }) => batches) < MIN_BATCHES) return undefined;
     // From batches of one size, what the estimator says is only its prior.
     const learnedMs = (control && hasVariedSizes(worker) ? learnedCost(control)?.fixedMs : undefined) ?? 0;
     // The fixed time cannot be more than the smallest batch took.
