@@ -5,9 +5,10 @@ import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import { type GroupRef, groupName } from "../shared/contract/values.ts";
 import {
-  FINDING_ALARMS,
+  CRITICAL,
   fleetDimensions,
   groupDimensions,
+  UNNAMED_CRITICAL,
   WATCHER_ABSENT,
   WATCHER_ERRORS,
 } from "../shared/watch/metric-names.ts";
@@ -19,7 +20,9 @@ export interface Monitored extends Gateway {
   /** The deployment's name, which every metric has as a dimension. */
   name: string;
   groups: readonly GroupRef[];
+  /** For what is critical, and for warnings. */
   topic: ITopic;
+  warningTopic: ITopic;
 }
 
 const API_ERRORS = {
@@ -52,20 +55,21 @@ function createAlarm(scope: Construct, topic: ITopic, { id, description }: typeo
   return alarm;
 }
 
-export function createGroupAlarms(scope: Construct, { name, topic }: Monitored, ref: GroupRef): Alarm[] {
-  return FINDING_ALARMS.map(({ id, description, metric }) => {
-    const rule = { metric: watcherMetric(metric, groupDimensions(name, ref)) };
-    return createAlarm(scope, topic, { id, description: `${groupName(ref)}: ${description}` }, rule);
-  });
+export function createGroupAlarm(scope: Construct, { name, topic }: Monitored, ref: GroupRef): Alarm {
+  const description = `${groupName(ref)}: ${CRITICAL.description} "headgate status ${groupName(ref)}" names the cause.`;
+  const metric = watcherMetric(CRITICAL.metric, groupDimensions(name, ref));
+  return createAlarm(scope, topic, { id: CRITICAL.id, description }, { metric });
 }
 
 export function createAlarms(scope: Construct, monitored: Monitored) {
-  const { name, groups, topic, httpApi, throttledRequests } = monitored;
+  const { name, groups, topic, warningTopic, httpApi, throttledRequests } = monitored;
   const fleetScope = new Construct(scope, "Alarms");
   const fleetWide = fleetDimensions(name);
   const add = (alarm: typeof API_ERRORS, rule: Rule) => createAlarm(fleetScope, topic, alarm, rule);
+  // Consumers ride out a failing API. If they cannot, their groups become critical, and that pages.
+  const warn = (alarm: typeof API_ERRORS, rule: Rule) => createAlarm(fleetScope, warningTopic, alarm, rule);
   const fleet = [
-    ...FINDING_ALARMS.map((each) => add(each, { metric: watcherMetric(each.metric, fleetWide) })),
+    add(UNNAMED_CRITICAL, { metric: watcherMetric(UNNAMED_CRITICAL.metric, fleetWide) }),
     add(WATCHER_ABSENT, {
       metric: watcherMetric(WATCHER_ABSENT.metric, fleetWide),
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
@@ -73,18 +77,18 @@ export function createAlarms(scope: Construct, monitored: Monitored) {
       treatMissingData: TreatMissingData.BREACHING,
     }),
     add(WATCHER_ERRORS, { metric: watcherMetric(WATCHER_ERRORS.metric, fleetWide), evaluationPeriods: 3 }),
-    add(API_ERRORS, {
+    warn(API_ERRORS, {
       // The average of this metric is the share of requests that failed.
       metric: httpApi.metricServerError({ ...EACH_MINUTE, statistic: "Average" }),
       threshold: 0.05,
       ...IN_THREE_OF_FIVE_MINUTES,
     }),
-    add(API_THROTTLED, { metric: throttledRequests, ...IN_THREE_OF_FIVE_MINUTES }),
+    warn(API_THROTTLED, { metric: throttledRequests, ...IN_THREE_OF_FIVE_MINUTES }),
   ];
 
-  const byGroup = groups.flatMap((ref, index) => {
+  const byGroup = groups.map((ref, index) => {
     const id = Token.isUnresolved(groupName(ref)) ? `Group${index}` : groupName(ref);
-    return createGroupAlarms(new Construct(fleetScope, id), monitored, ref);
+    return createGroupAlarm(new Construct(fleetScope, id), monitored, ref);
   });
   return { fleet, byGroup };
 }

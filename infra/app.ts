@@ -10,4 +10,5 @@ const stack = new Stack(app, "Headgate", { description: "Rate control for stream
 const headgate = new Headgate(stack, "Headgate");
 new CfnOutput(stack, "Url", { value: headgate.url });
 new CfnOutput(stack, "TopicArn", { value: headgate.topic.topicArn });
+new CfnOutput(stack, "NoticeTopicArn", { value: headgate.noticeTopic.topicArn });
 app.synth();

@@ -2,7 +2,7 @@ import { type Alarm, AlarmStatusWidget, Dashboard, GraphWidget, type IMetric } f
 import type { Construct } from "constructs";
 import { groupName } from "../shared/contract/values.ts";
 import {
-  FINDING_ALARMS,
+  FINDING_METRICS,
   fleetDimensions,
   GROUPS,
   groupDimensions,
@@ -28,7 +28,7 @@ function figureGraphs(label: string, dimensions: Record<string, string>): GraphW
 export function createDashboard(scope: Construct, monitored: Monitored, alarms: Alarm[]): Dashboard {
   const { name, groups, httpApi, throttledRequests } = monitored;
   const fleet = fleetDimensions(name);
-  const counts = [GROUPS, ...FINDING_ALARMS.map(({ metric }) => metric)];
+  const counts = [GROUPS, ...FINDING_METRICS.map(({ metric }) => metric)];
   return new Dashboard(scope, "Dashboard", {
     widgets: [
       [new AlarmStatusWidget({ title: "Alarms", alarms, width: 24, height: 3 })],

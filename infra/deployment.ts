@@ -10,8 +10,16 @@ import { builtInEstimators } from "../shared/control/estimators.ts";
 import { buildBudgets } from "./budgets.ts";
 import type { GroupProps, HeadgateProps } from "./props.ts";
 
-export const toStreamName = (stream: IStream | string): string =>
-  typeof stream === "string" ? stream : stream.streamName;
+export function toStreamName(stream: IStream | string): string {
+  if (typeof stream === "string") return stream;
+  if (typeof stream?.streamName === "string") return stream.streamName;
+  const given =
+    "queueArn" in Object(stream) ? "an SQS queue" : "tableArn" in Object(stream) ? "a DynamoDB table" : "neither";
+  throw invalidField(
+    "stream",
+    `must be a Kinesis stream, or a name for a source that you read yourself. It is ${given}`,
+  );
+}
 
 /** A name that is unknown until deploy time cannot be validated, so a valid placeholder is checked in its place. */
 export const nameOrPlaceholder = (name: string): string => (Token.isUnresolved(name) ? "deploy-time-name" : name);
@@ -60,7 +68,7 @@ export function buildDeployment(stack: Stack, props: HeadgateProps): Deployment 
   const streams = kinesisStreams(props);
   const refs = (props.groups ?? []).map(({ stream, group }) => ({ stream: toStreamName(stream), group }));
   const { groups } = parse(propsSchema, {
-    streams: streams.map(({ streamName }) => nameOrPlaceholder(streamName)),
+    streams: streams.map(toStreamName).map(nameOrPlaceholder),
     groups: (props.groups ?? []).map(withPlaceholders),
   });
 

@@ -13,18 +13,18 @@ import { invalidField, parse } from "../shared/contract/problem.ts";
 import type { Role } from "../shared/contract/routes.ts";
 import { groupName, groupRefSchema, name } from "../shared/contract/values.ts";
 import { distPath } from "../shared/dist-path.ts";
-import { createAlarms, createGroupAlarms, type Monitored } from "./alarms.ts";
+import { createAlarms, createGroupAlarm, type Monitored } from "./alarms.ts";
 import { letReadMetrics } from "./budgets.ts";
 import { createDashboard } from "./dashboard.ts";
 import { buildDeployment, buildRegistration, kinesisStreams, nameOrPlaceholder, toStreamName } from "./deployment.ts";
 import { createGateway, routeArns } from "./http-api.ts";
 import { type FleetMetrics, fleetMetrics, type GroupMetrics, groupMetrics } from "./metrics.ts";
 import type { GroupProps, HeadgateProps } from "./props.ts";
-import { GroupRegistration } from "./registration.ts";
+import { Registrar } from "./registration.ts";
 import { runEachMinute } from "./schedule.ts";
 import { ServiceFunction } from "./service-function.ts";
 import { createTable } from "./table.ts";
-import { areKnownToDiffer, letAlarmsPublish, refuseFifo } from "./topics.ts";
+import { areKnownToDiffer, canTakeAlarms, letAlarmsPublish, refuseFifo } from "./topics.ts";
 
 /** The whole service: table, API, watcher, alarms and dashboard. Callers need a `HeadgateWorker` or a grant. */
 export class Headgate extends Construct {
@@ -32,7 +32,7 @@ export class Headgate extends Construct {
   readonly url: string;
   /** Subscribe to this to be paged. */
   readonly topic: ITopic;
-  /** Where notices go. It is `topic` unless the props give another. */
+  /** Subscribe chat or mail to this, for warnings and for the cause of each incident. */
   readonly noticeTopic: ITopic;
   readonly table: Table;
   readonly httpApi: HttpApi;
@@ -45,6 +45,9 @@ export class Headgate extends Construct {
   private readonly props: HeadgateProps;
   private readonly monitored: Monitored;
   private readonly functions: LambdaFunction[];
+  private readonly logRetention: RetentionDays;
+  /** Made for the first group that is added. */
+  private registrar?: Registrar;
   /** The groups that have metrics and alarms of their own. */
   private readonly namedGroups: Set<string>;
 
@@ -55,9 +58,11 @@ export class Headgate extends Construct {
     const name = Names.uniqueResourceName(this, { maxLength: 100, separator: "-" });
     this.table = createTable(this);
     this.topic = props.topic ?? new Topic(this, "Topic", { enforceSSL: true });
-    this.noticeTopic = props.noticeTopic ?? this.topic;
+    this.noticeTopic = props.noticeTopic ?? new Topic(this, "NoticeTopic", { enforceSSL: true });
     letAlarmsPublish(this, this.topic);
     refuseFifo("noticeTopic", this.noticeTopic);
+    const warningTopic = canTakeAlarms(this, this.noticeTopic) ? this.noticeTopic : this.topic;
+    if (warningTopic !== this.topic) letAlarmsPublish(this, warningTopic);
     const common = { table: this.table, streams: kinesisStreams(props), deployment, logRetention };
 
     const api = new ServiceFunction(this, "Api", {
@@ -85,9 +90,10 @@ export class Headgate extends Construct {
     runEachMinute(this, watcher);
 
     this.props = props;
+    this.logRetention = logRetention;
     this.functions = [api, watcher];
     this.namedGroups = new Set(deployment.groups.map(groupName));
-    this.monitored = { ...gateway, name, groups: deployment.groups, topic: this.topic };
+    this.monitored = { ...gateway, name, groups: deployment.groups, topic: this.topic, warningTopic };
     this.metrics = fleetMetrics(name);
     const { fleet, byGroup } = createAlarms(this, this.monitored);
     this.alarms = [...fleet, ...byGroup];
@@ -102,7 +108,7 @@ export class Headgate extends Construct {
   }
 
   /**
-   * Does what listing the group in the props does, but with resources in `scope`'s stack, and none in Headgate's.
+   * Does what listing the group in the props does, but with resources in `scope`'s stack.
    * `HeadgateWorker` calls it. Returns what a worker must wait for at deploy time.
    */
   addGroup(scope: Construct, props: GroupProps): Construct[] {
@@ -114,9 +120,10 @@ export class Headgate extends Construct {
       return [this.httpApi];
     }
     this.namedGroups.add(groupName(registration));
-    this.alarms.push(...createGroupAlarms(new Construct(scope, "Alarms"), this.monitored, registration));
-    const { table, functions } = this;
-    return [this.httpApi, new GroupRegistration(scope, "Registration", { registration, stream, table, functions })];
+    this.alarms.push(createGroupAlarm(new Construct(scope, "Alarms"), this.monitored, registration));
+    const { table, functions, logRetention } = this;
+    this.registrar ??= new Registrar(this, "Registrar", { table, functions, logRetention });
+    return [this.httpApi, this.registrar.register(scope, registration, stream)];
   }
 
   private refuseCycle(scope: Construct, stream: IStream | string): void {

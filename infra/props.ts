@@ -59,14 +59,14 @@ export interface HeadgateProps {
   readonly budgets?: Readonly<Record<string, number | "learned" | BudgetProps>>;
 
   /**
-   * Receives the alarms: subscribe the pager to it. A standard topic in this Region. Any key must be one of your own.
+   * Receives one alarm for each critical incident: subscribe the pager to it. A standard topic in this Region. Any key must be one of your own.
    * @default - a new topic
    */
   readonly topic?: ITopic;
 
   /**
-   * Receives the notices, which name the group, its numbers and the likely cause.
-   * @default - the same topic as the alarms
+   * Receives warnings, and the notices that name the group, its numbers and the likely cause.
+   * @default - a new topic
    */
   readonly noticeTopic?: ITopic;
 

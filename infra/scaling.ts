@@ -79,7 +79,8 @@ export function scaleService(scope: Construct, service: IBaseService, metrics: G
   new MathExpression({
     ...EACH_MINUTE,
     label: "Workers needed, while that is not how many run",
-    expression: "IF(needed != FILL(running, 0), needed, 0)",
+    // The watcher emits both together, and late. FILL would supply the newest point, and the alarm would never change.
+    expression: "IF(needed != running, needed, 0)",
     usingMetrics: { needed: metrics.workersNeeded, running: metrics.workers },
   })
     .createAlarm(scope, "WorkersDiffer", {

@@ -7,6 +7,7 @@ import type { IStream } from "aws-cdk-lib/aws-kinesis";
 import {
   Architecture,
   Code,
+  type FunctionProps,
   Function as LambdaFunction,
   LoggingFormat,
   Runtime,
@@ -23,10 +24,10 @@ import { refuseOversizedEnvironment } from "./environment-size.ts";
 const TABLE_ACTIONS = ["GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem"];
 
 /** What the service asks Kinesis about a stream. */
-export const describeStreams = (streams: IStream[]): PolicyStatement =>
+export const describeStreams = (streamArns: string[]): PolicyStatement =>
   new PolicyStatement({
     actions: ["kinesis:ListShards", "kinesis:DescribeStreamSummary"],
-    resources: streams.map(({ streamArn }) => streamArn),
+    resources: streamArns,
   });
 
 export interface ServiceFunctionProps {
@@ -49,41 +50,45 @@ function packageCode(bundle: string, deploymentFile: string): Code {
   return Code.fromAsset(folder);
 }
 
-/** One of the service's two functions, with a log group and a role of its own. */
+/** A function with a log group and a role of its own. */
+export function createFunction(
+  scope: Construct,
+  retention: RetentionDays,
+  props: Pick<FunctionProps, "code" | "memorySize" | "timeout" | "environment">,
+): LambdaFunction {
+  const logGroup = new LogGroup(scope, "Logs", { retention, removalPolicy: RemovalPolicy.DESTROY });
+  const role = new Role(scope, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
+  logGroup.grantWrite(role);
+  const created = new LambdaFunction(scope, "Function", {
+    runtime: Runtime.NODEJS_24_X,
+    architecture: Architecture.ARM_64,
+    handler: "index.handler",
+    role,
+    logGroup,
+    // Drop Lambda's own log lines for each invocation: they are larger than ours, and logs are billed by the byte.
+    loggingFormat: LoggingFormat.JSON,
+    systemLogLevelV2: SystemLogLevel.WARN,
+    ...props,
+  });
+  Validations.of(created).acknowledge({
+    id: "AwsSolutions-L1",
+    reason: "The runtime is pinned to Node 24, the long-term release that the bundles are written for.",
+  });
+  return created;
+}
+
+/** The API's function, or the watcher's. */
 export class ServiceFunction extends Construct {
   readonly function: LambdaFunction;
 
   constructor(scope: Construct, id: string, props: ServiceFunctionProps) {
     super(scope, id);
     const { table, streams, memorySize, timeout } = props;
-    const logGroup = new LogGroup(this, "Logs", {
-      retention: props.logRetention,
-      removalPolicy: RemovalPolicy.DESTROY,
-    });
-    const role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
-    const allow = (actions: string[], resources: string[]) =>
-      role.addToPolicy(new PolicyStatement({ actions, resources }));
-    logGroup.grantWrite(role);
-    allow(
-      TABLE_ACTIONS.map((action) => `dynamodb:${action}`),
-      [table.tableArn],
-    );
-    allow(["dynamodb:Query"], [`${table.tableArn}/index/${DIRECTORY.index}`]);
-    if (streams.length > 0) role.addToPolicy(describeStreams(streams));
-
     const { file, values } = packDeployment(props.deployment, Token.isUnresolved);
     refuseOversizedEnvironment(values, streams);
     const isEmpty = Object.values(props.deployment).every((list) => list.length === 0);
-    this.function = new LambdaFunction(this, "Function", {
-      runtime: Runtime.NODEJS_24_X,
-      architecture: Architecture.ARM_64,
+    this.function = createFunction(this, props.logRetention, {
       code: packageCode(props.bundle, file),
-      handler: "index.handler",
-      role,
-      logGroup,
-      // Drop Lambda's own log lines for each invocation: they are larger than ours, and logs are billed by the byte.
-      loggingFormat: LoggingFormat.JSON,
-      systemLogLevelV2: SystemLogLevel.WARN,
       memorySize,
       timeout,
       environment: {
@@ -92,9 +97,13 @@ export class ServiceFunction extends Construct {
         ...props.environment,
       },
     });
-    Validations.of(this.function).acknowledge({
-      id: "AwsSolutions-L1",
-      reason: "The runtime is pinned to Node 24, the long-term release that the bundles are written for.",
-    });
+    const allow = (actions: string[], resources: string[]) =>
+      this.function.addToRolePolicy(new PolicyStatement({ actions, resources }));
+    allow(
+      TABLE_ACTIONS.map((action) => `dynamodb:${action}`),
+      [table.tableArn],
+    );
+    allow(["dynamodb:Query"], [`${table.tableArn}/index/${DIRECTORY.index}`]);
+    if (streams.length > 0) this.function.addToRolePolicy(describeStreams(streams.map(({ streamArn }) => streamArn)));
   }
 }

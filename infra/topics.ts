@@ -21,6 +21,9 @@ function topicRegion(topic: ITopic): string | undefined {
 
 const isAwsManaged = ({ keyId, keyArn }: IKey): boolean => [keyId, keyArn].some((name) => name.includes("alias/aws/"));
 
+export const canTakeAlarms = (scope: Construct, topic: ITopic): boolean =>
+  !areKnownToDiffer(topicRegion(topic), Stack.of(scope).region) && !(topic.masterKey && isAwsManaged(topic.masterKey));
+
 /** `SnsAction` adds no permission, and a topic that has its own policy loses the default one that lets alarms publish. */
 export function letAlarmsPublish(scope: Construct, topic: ITopic): void {
   const { account, region } = Stack.of(scope);

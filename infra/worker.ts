@@ -13,6 +13,7 @@ import type { GroupProps } from "./props.ts";
 import { scaleService, type TaskRange } from "./scaling.ts";
 import { createCheckpointsTable } from "./table.ts";
 import { areKnownToDiffer } from "./topics.ts";
+import { checkFunction, warnOfIsolation } from "./worker-checks.ts";
 
 /** Lambda's default of 100 would make an invocation, and a report, for every 100 records of a backlog. */
 const BATCH_SIZE = 1000;
@@ -60,8 +61,10 @@ export class HeadgateWorker extends Construct {
     host.addEnvironment("HEADGATE_URL", headgate.url);
     host.addEnvironment("HEADGATE_STREAM", toStreamName(stream));
     host.addEnvironment("HEADGATE_GROUP", group);
+    warnOfIsolation(this, host instanceof LambdaFunction ? host : host.taskDefinition);
     if (host instanceof LambdaFunction) {
       mapStream(host, stream, props.mapping);
+      checkFunction(this, host, props.mapping?.startingPosition);
     } else if (typeof stream !== "string") {
       this.checkpoints = props.checkpoints ?? createCheckpointsTable(this);
       letContainerRead(host, stream, this.checkpoints);

@@ -9,6 +9,7 @@ const [library, ...others] = await Promise.all([
   bundleLibrary("dist/lib"),
   bundleForLambda("functions/api/lambda.ts", "dist/lambda/api"),
   bundleForLambda("functions/watcher/lambda.ts", "dist/lambda/watcher"),
+  bundleForLambda("functions/registrar/lambda.ts", "dist/lambda/registrar"),
   bundleDashboard("dist/dashboard"),
 ]);
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(bundledPackages([library, ...others])));

@@ -1,13 +1,5 @@
-// Every finding, declared once. The API's codes, the order of a status's findings, the watcher's metrics and the
-// construct's alarms all derive from this table. The order of its rows means nothing.
-
-/** A CloudWatch alarm on the number of groups that have a finding open. Several findings may share one. */
-export interface FindingAlarm {
-  /** Also the heading of its section in docs/runbook.md. */
-  id: string;
-  metricName: string;
-  description: string;
-}
+// Every finding, declared once. The API's codes, the order of a status's findings, and the watcher's metrics
+// all derive from this table. The order of its rows means nothing.
 
 interface Declaration<AnyCode extends string> {
   /** A symptom is critical or a warning. A cause is a warning beside a symptom, and only information alone. */
@@ -28,24 +20,19 @@ interface Declaration<AnyCode extends string> {
   consults?: readonly (AnyCode | "behind")[];
   /** These findings are not reported beside this one, which is the better explanation. */
   suppresses?: readonly AnyCode[];
-  alarm?: FindingAlarm;
+  /** The CloudWatch metric that counts the groups which have it open. Several findings may share one. */
+  metric?: string;
 }
 
-const SILENCE_ALARM: FindingAlarm = {
-  id: "silence",
-  metricName: "SilentGroups",
-  description: "A group has stopped reporting or reading, or a shard is stuck or has no reader.",
-};
-
 const TABLE = {
-  silent: { severity: "critical", rank: 10, rule: "detectSilence", explainsOthers: true, alarm: SILENCE_ALARM },
+  silent: { severity: "critical", rank: 10, rule: "detectSilence", explainsOthers: true, metric: "SilentGroups" },
   "source-failing": {
     severity: "critical",
     rank: 12,
     rule: "detectFailingSource",
     explainsOthers: true,
     suppresses: ["under-provisioned", "slow-fetch", "stalled", "shard-stuck"],
-    alarm: SILENCE_ALARM,
+    metric: "SilentGroups",
   },
   "shard-stuck": {
     severity: "critical",
@@ -53,7 +40,7 @@ const TABLE = {
     rule: "detectStuckShard",
     explainsOthers: true,
     suppresses: ["under-provisioned", "slow-fetch"],
-    alarm: SILENCE_ALARM,
+    metric: "SilentGroups",
   },
   "crash-loop": {
     severity: "critical",
@@ -61,7 +48,7 @@ const TABLE = {
     rule: "detectCrashLoop",
     explainsOthers: true,
     suppresses: ["under-provisioned", "restarting", "shard-stuck"],
-    alarm: SILENCE_ALARM,
+    metric: "SilentGroups",
   },
   stalled: {
     severity: "critical",
@@ -69,42 +56,34 @@ const TABLE = {
     rule: "detectStall",
     explainsOthers: true,
     suppresses: ["under-provisioned"],
-    alarm: SILENCE_ALARM,
+    metric: "SilentGroups",
   },
   "shard-unread": {
     severity: "critical",
     rank: 40,
     rule: "detectUnreadShard",
     explainsOthers: true,
-    alarm: SILENCE_ALARM,
+    metric: "SilentGroups",
   },
   "retention-risk": {
     severity: "critical",
     rank: 50,
     rule: "detectRetentionRisk",
-    alarm: {
-      id: "retention-risk",
-      metricName: "RetentionRiskGroups",
-      description: "Unread records are past half of their stream's retention.",
-    },
+    metric: "RetentionRiskGroups",
   },
   "lag-high": {
     severity: "critical",
     rank: 60,
     rule: "detectHighLag",
     meansBehind: true,
-    alarm: { id: "lag", metricName: "LaggingGroups", description: "A group is far behind its stream." },
+    metric: "LaggingGroups",
   },
   "scheduling-delay": {
     severity: "critical",
     rank: 70,
     rule: "detectSchedulingDelay",
     meansBehind: true,
-    alarm: {
-      id: "scheduling-delay",
-      metricName: "DelayedGroups",
-      description: "Batches are queueing inside a consumer.",
-    },
+    metric: "DelayedGroups",
   },
 
   "lag-growing": { severity: "warning", rank: 80, rule: "detectGrowingLag", meansBehind: true },
@@ -113,11 +92,7 @@ const TABLE = {
     rank: 90,
     rule: "detectBackpressure",
     meansBehind: true,
-    alarm: {
-      id: "backpressure",
-      metricName: "BackpressuredGroups",
-      description: "A group is held back most of the time.",
-    },
+    metric: "BackpressuredGroups",
   },
   "gc-pressure": {
     severity: "warning",
@@ -126,11 +101,7 @@ const TABLE = {
     explainsOthers: true,
     consults: ["behind"],
     suppresses: ["under-provisioned"],
-    alarm: {
-      id: "gc-pressure",
-      metricName: "GcPressureGroups",
-      description: "Garbage collection is slowing a consumer.",
-    },
+    metric: "GcPressureGroups",
   },
   "checkpoint-slow": {
     severity: "warning",
@@ -138,11 +109,7 @@ const TABLE = {
     rule: "detectSlowCheckpoints",
     explainsOthers: true,
     suppresses: ["under-provisioned"],
-    alarm: {
-      id: "checkpoint-slow",
-      metricName: "SlowCheckpointGroups",
-      description: "Checkpoints are slowing a consumer.",
-    },
+    metric: "SlowCheckpointGroups",
   },
   "shared-name": {
     severity: "warning",
@@ -228,6 +195,7 @@ const TABLE = {
     requires: "behind",
     consults: ["scheduling-delay"],
   },
+  "would-limit": { severity: "cause", rank: 215, rule: "detectWouldLimit", explainsNothing: true },
   "wrong-clock": { severity: "cause", rank: 220, rule: "detectWrongClock", explainsNothing: true },
 } as const satisfies Record<string, Declaration<string>>;
 

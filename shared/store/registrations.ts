@@ -17,11 +17,9 @@ const storedRegistration = storedType<Registration>({
   } satisfies Fields<Registration>),
 });
 
-export const registrationKey = (id: string): Item => keyAttributes({ pk: REGISTRATIONS_PARTITION, sk: id });
-
 /** It is not compressed, so that CloudFormation can fill in the names that it generates. */
 export const registrationItem = (id: string, registration: Registration): Item => ({
-  ...registrationKey(id),
+  ...keyAttributes({ pk: REGISTRATIONS_PARTITION, sk: id }),
   v: VERSION,
   text: { S: storedRegistration.stringify(registration) },
 });

@@ -26,15 +26,31 @@ export interface Alarm {
 
 const count = (name: string): Metric => ({ name, unit: "Count" });
 
-const declaredAlarms = new Set(CODES.flatMap((code) => FINDINGS[code].alarm ?? []));
+const CRITICAL_CODES = CODES.filter((code) => FINDINGS[code].severity === "critical");
 
-/** The alarms in the table of findings. Each metric counts the unmuted groups that have one of `codes` open. */
-export const FINDING_ALARMS: (Alarm & { codes: Code[] })[] = Array.from(declaredAlarms, (alarm) => ({
-  id: alarm.id,
-  description: alarm.description,
-  metric: count(alarm.metricName),
-  codes: CODES.filter((code) => FINDINGS[code].alarm === alarm),
-}));
+/** The one alarm of a named group. Findings that overlap keep it firing, so an incident pages once. */
+export const CRITICAL: Alarm = {
+  id: "critical",
+  description: "It is far behind, or has stopped reading.",
+  metric: count("CriticalGroups"),
+};
+
+/** Fleet only. It leaves out the named groups, which page by themselves. */
+export const UNNAMED_CRITICAL: Alarm & { codes: Code[] } = {
+  id: "critical",
+  description: 'A group is far behind, or has stopped reading. "headgate status" says which.',
+  metric: count("UnnamedCriticalGroups"),
+  codes: CRITICAL_CODES,
+};
+
+/** Each counts the unmuted groups that have one of `codes` open. */
+export const FINDING_METRICS: { metric: Metric; codes: Code[] }[] = [
+  { metric: CRITICAL.metric, codes: CRITICAL_CODES },
+  ...Array.from(new Set(CODES.flatMap((code) => FINDINGS[code].metric ?? [])), (name) => ({
+    metric: count(name),
+    codes: CODES.filter((code) => FINDINGS[code].metric === name),
+  })),
+];
 
 /** Fleet only. The metric is 1 for each run that reached the last group, and the alarm fires when it is missing. */
 export const WATCHER_ABSENT: Alarm = {

@@ -1,12 +1,20 @@
 // A run's metrics, added up group by group.
 import type { Code } from "../contract/findings.ts";
 import type { Figures, GroupSummary } from "../contract/status.ts";
-import { FINDING_ALARMS, type Metric, NEEDED_WORKERS, TOTAL_FIGURES, WORKERS, WORST_FIGURES } from "./metric-names.ts";
+import {
+  FINDING_METRICS,
+  type Metric,
+  NEEDED_WORKERS,
+  TOTAL_FIGURES,
+  UNNAMED_CRITICAL,
+  WORKERS,
+  WORST_FIGURES,
+} from "./metric-names.ts";
 
 export type Tally = Map<Metric, number>;
 
-/** Every alarm's metric starts at 0, so that CloudWatch can tell good health from missing data. */
-export const newTally = (): Tally => new Map(FINDING_ALARMS.map(({ metric }) => [metric, 0]));
+/** Every finding's metric starts at 0, so that CloudWatch can tell good health from missing data. */
+export const newTally = (): Tally => new Map(FINDING_METRICS.map(({ metric }) => [metric, 0]));
 
 const plus = (a: number, b: number) => a + b;
 
@@ -15,9 +23,9 @@ export function add(tally: Tally, metric: Metric, value: number, join = plus): v
   tally.set(metric, join(tally.get(metric) ?? 0, value));
 }
 
-/** Counts a group in each alarm for which it has a finding open, and adds in its figures. */
+/** Counts a group in each metric for which it has a finding open, and adds in its figures. */
 export function addGroup(tally: Tally, open: readonly Code[], figures: Figures): void {
-  for (const { metric, codes } of FINDING_ALARMS) if (codes.some((code) => open.includes(code))) add(tally, metric, 1);
+  for (const { metric, codes } of FINDING_METRICS) if (codes.some((code) => open.includes(code))) add(tally, metric, 1);
   for (const [metrics, join] of [
     [WORST_FIGURES, Math.max],
     [TOTAL_FIGURES, plus],
@@ -27,6 +35,10 @@ export function addGroup(tally: Tally, open: readonly Code[], figures: Figures):
       if (typeof value === "number") add(tally, metric, value, join);
     }
   }
+}
+
+export function addUnnamedGroup(fleet: Tally, open: readonly Code[]): void {
+  if (UNNAMED_CRITICAL.codes.some((code) => open.includes(code))) add(fleet, UNNAMED_CRITICAL.metric, 1);
 }
 
 /** Only for one group's own tally: a fleet's total would be nothing to scale on. */

@@ -88,7 +88,7 @@ test("every alarm on our metrics matches one that the watcher emits, and leads t
   const alarms = propertiesOf("AWS::CloudWatch::Alarm");
   const ours = alarms.filter(({ Namespace }) => Namespace === "Headgate");
   expect(ours).toHaveLength(alarms.length - 2);
-  expect(ours.length).toBeGreaterThan(20);
+  expect(ours.length).toBe(5);
   for (const { Namespace, MetricName, Unit, Dimensions } of ours) {
     expect(emitted).toContain(
       metricKey(

@@ -70,11 +70,14 @@ describe("with no options", () => {
 test.each([
   ["its own", () => ({})],
   ["an existing", (stack) => ({ topic: new Topic(stack, "PagerTopic") })],
-])("every alarm goes to %s topic, which lets CloudWatch publish", (_, props) => {
+])("what is critical goes to %s topic, which lets CloudWatch publish", (_, props) => {
   const { propertiesOf, resources } = deploy(props);
-  const [[Ref, topic], ...others] = resources("AWS::SNS::Topic");
-  expect([others, topic.Properties?.KmsMasterKeyId]).toEqual([[], undefined]);
-  for (const { AlarmActions } of propertiesOf("AWS::CloudWatch::Alarm")) expect(AlarmActions).toEqual([{ Ref }]);
+  const [[Ref, topic], [notices]] = resources("AWS::SNS::Topic");
+  expect(topic.Properties?.KmsMasterKeyId).toBeUndefined();
+  expect(resources("AWS::CloudWatch::Alarm").map(([id, { Properties }]) => [id, Properties.AlarmActions])).toEqual([
+    ...["critical", "watcherabsent", "watchererrors"].map((id) => [expect.stringContaining(id), [{ Ref }]]),
+    ...["apierrors", "apithrottled"].map((id) => [expect.stringContaining(id), [{ Ref: notices }]]),
+  ]);
   expect(roleStatements(propertiesOf("AWS::SNS::TopicPolicy"))).toContainEqual(
     expect.objectContaining({
       Effect: "Allow",

@@ -14,7 +14,10 @@ const warnings = ({ stack }) =>
     .map(({ entry }) => /headgate:(\w+)/.exec(entry.data)[1]);
 
 test("a topic's key from the same app lets both CloudWatch and the watcher publish", () => {
-  const deployed = deploy((stack) => ({ topic: encrypted(stack, new Key(stack, "PagerKey")) }));
+  const deployed = deploy((stack) => {
+    const topic = encrypted(stack, new Key(stack, "PagerKey"));
+    return { topic, noticeTopic: topic };
+  });
   const Action = ["kms:Decrypt", "kms:GenerateDataKey*"];
   expect(deployed.propertiesOf("AWS::KMS::Key")[0].KeyPolicy.Statement).toContainEqual(
     expect.objectContaining({ Action, Principal: { Service: "cloudwatch.amazonaws.com" } }),
@@ -25,8 +28,10 @@ test("a topic's key from the same app lets both CloudWatch and the watcher publi
   expect(warnings(deployed)).toEqual([]);
 });
 
-test("notices can go to another topic than the alarms", () => {
-  const { propertiesOf, deployed } = deploy((stack) => ({ noticeTopic: new Topic(stack, "Chat") }));
+test("a topic for notices that alarms cannot reach leaves the warnings to the pager", () => {
+  const { propertiesOf, deployed } = deploy((stack) => ({
+    noticeTopic: Topic.fromTopicArn(stack, "Chat", "arn:aws:sns:eu-west-1:111111111111:Chat"),
+  }));
   const targets = propertiesOf("AWS::CloudWatch::Alarm").flatMap(({ AlarmActions, OKActions }) => [
     ...AlarmActions,
     ...OKActions,

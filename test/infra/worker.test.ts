@@ -1,15 +1,20 @@
-import { DynamoDBClient, PutItemCommand } from "@aws-sdk/client-dynamodb";
-import { Stack } from "aws-cdk-lib";
-import { Template } from "aws-cdk-lib/assertions";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { Duration, Stack } from "aws-cdk-lib";
+import { Annotations, Match, Template } from "aws-cdk-lib/assertions";
+import { AttributeType, Table } from "aws-cdk-lib/aws-dynamodb";
+import { SubnetType, Vpc } from "aws-cdk-lib/aws-ec2";
 import { Cluster, ContainerImage, FargateService, FargateTaskDefinition } from "aws-cdk-lib/aws-ecs";
 import { Stream } from "aws-cdk-lib/aws-kinesis";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { Queue } from "aws-cdk-lib/aws-sqs";
 import { AwsSolutionsChecks } from "cdk-nag";
+import { Construct } from "constructs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { localClientConfig } from "../../cli/local/local-aws.ts";
+import { listen } from "../../cli/local/listen.ts";
 import { followDeployment } from "../../functions/environment.ts";
 import { Headgate, HeadgateWorker } from "../../infra/index.ts";
-import { lambdaEnvironment } from "../support/lambda.ts";
+import { invoke, lambdaEnvironment } from "../support/lambda.ts";
 import { startService } from "../support/service.ts";
 import { deploy, readTemplate, resolved } from "../support/template.ts";
 
@@ -18,11 +23,13 @@ function task(stack) {
   definition.addContainer("Consumer", { image: ContainerImage.fromRegistry("example/billing") });
   return definition;
 }
-const lambda = (stack) =>
+const lambda = (stack, props = {}) =>
   new LambdaFunction(stack, "Consumer", {
     runtime: Runtime.NODEJS_24_X,
     handler: "index.handler",
     code: Code.fromInline("0"),
+    timeout: Duration.minutes(1),
+    ...props,
   });
 
 /** Headgate in one stack, and a stream with its worker in another. */
@@ -55,13 +62,15 @@ test("a task in its stream's stack gets a table, grants and its environment, and
   expect(actions(propertiesOf("AWS::IAM::Policy", "TaskRole")[0])).toEqual(
     expect.arrayContaining(["dynamodb:PutItem", "execute-api:Invoke", "kinesis:GetRecords"]),
   );
-  const [describing] = propertiesOf("AWS::IAM::Policy", "DescribeStream");
+  const [describing] = service.propertiesOf("AWS::IAM::Policy", "DescribeStream");
   expect(describing.Roles.map((role) => resolved(role, { ApiRole: "api", WatcherRole: "watcher" }))).toEqual([
     "api",
     "watcher",
   ]);
   expect([service.stack.dependencies, stack.dependencies]).toEqual([[], [service.stack]]);
-  expect(new AwsSolutionsChecks(service.app).validateScope(worker).violations).toEqual([]);
+  for (const scope of [worker, service.headgate]) {
+    expect(new AwsSolutionsChecks(service.app).validateScope(scope).violations).toEqual([]);
+  }
 });
 
 test("a function gets a mapping that takes partial responses and never drops a record, and is told so", () => {
@@ -92,15 +101,39 @@ test("the service learns of the stream and the policy from the item that the wor
   const currentDeployment = followDeployment({ now: local.clock.now }, ({ deployment }) => deployment);
   expect((await currentDeployment()).groups).toEqual([]);
 
-  const [{ Create }] = propertiesOf("Custom::HeadgateRegistration");
-  const { action, parameters } = JSON.parse(resolved(Create, { Table: "headgate", Orders: "orders" }));
-  expect(action).toBe("PutItem");
-  await new DynamoDBClient(localClientConfig(local.dynamoDbUrl)).send(new PutItemCommand(parameters));
+  const [{ Item }] = propertiesOf("Custom::HeadgateRegistration");
+  const answers = [];
+  const cloudFormation = await listen(
+    createServer(async (request, response) => {
+      answers.push({ type: request.headers["content-type"], ...(await json(request)) });
+      response.end();
+    }),
+  );
+  onTestFinished(cloudFormation.close);
+  const ResourceProperties = { Item: { ...Item, text: { S: resolved(Item.text.S, { Orders: "orders" }) } } };
+  const call = (RequestType, more = {}) =>
+    invoke(
+      service.deployed("Registrar").folder,
+      { RequestType, ResponseURL: cloudFormation.url, RequestId: RequestType, ResourceProperties },
+      { ...environment, ...more },
+    );
+  await call("Create");
   local.clock.advance(10_000);
   expect(await currentDeployment()).toMatchObject({
     streams: [{ name: "orders" }],
     groups: [{ stream: "orders", group: "billing", policy: { budget: "db" } }],
   });
+
+  await call("Update", { HEADGATE_TABLE: "missing" });
+  await call("Delete");
+  local.clock.advance(10_000);
+  expect((await currentDeployment()).groups).toEqual([]);
+  const same = { type: undefined, PhysicalResourceId: Item.sk.S };
+  expect(answers).toMatchObject([
+    { ...same, RequestId: "Create", Status: "SUCCESS" },
+    { ...same, RequestId: "Update", Status: "FAILED", Reason: expect.stringContaining("ResourceNotFound") },
+    { ...same, RequestId: "Delete", Status: "SUCCESS" },
+  ]);
 });
 
 test("a group that Headgate's props list gets no second set of alarms", () => {
@@ -119,9 +152,70 @@ test.each([
   [task, { group: "*" }, "group: must be"],
   [(stack) => new FargateTaskDefinition(stack, "Task"), {}, "already has a container"],
   [lambda, { stream: "clicks" }, "must be a Kinesis stream"],
+  [(stack) => lambda(stack, { timeout: undefined }), {}, "has a timeout of 3 s"],
   [lambda, { mapping: { retryAttempts: 3 } }, "mapping.retryAttempts: cannot be set"],
 ])("mistake %# is refused at synth time", (runsOn, props, message) => {
   expect(() => twoStacks(runsOn, props)).toThrow(message);
+});
+
+test("500 workers add nothing to Headgate's roles or stack that one does not, and each has one alarm", () => {
+  function synthesize(count) {
+    const service = deploy();
+    const env = { account: "111111111111", region: "us-east-1" };
+    const stacks = Array.from(
+      { length: Math.ceil(count / 50) },
+      (_, index) => new Stack(service.app, `S${index}`, { env }),
+    );
+    for (let index = 0; index < count; index++) {
+      const scope = new Construct(stacks[index % stacks.length], `Group${index}`);
+      const props = { headgate: service.headgate, runsOn: task(scope), stream: new Stream(scope, "Orders") };
+      new HeadgateWorker(scope, "Worker", { ...props, group: "billing" });
+    }
+    const last = readTemplate(stacks.at(-1));
+    const foreignRoles = last.propertiesOf("AWS::IAM::Policy").filter(({ Roles }) => !Roles[0].Ref);
+    return { foreignRoles, policies: service.propertiesOf("AWS::IAM::Policy"), alarms: service.headgate.alarms.length };
+  }
+  const [one, many] = [synthesize(1), synthesize(500)];
+  expect(many).toEqual({ foreignRoles: [], policies: one.policies, alarms: one.alarms + 499 });
+});
+
+test("a queue or a table is refused as a stream, by name", () => {
+  const partitionKey = { name: "id", type: AttributeType.STRING };
+  expect(() => deploy((stack) => ({ streams: [new Queue(stack, "Queue")] }))).toThrow("It is an SQS queue");
+  const { stack, headgate } = deploy();
+  const stream = new Table(stack, "Table", { partitionKey });
+  expect(() => new HeadgateWorker(stack, "Worker", { headgate, runsOn: lambda(stack), stream, group: "a" })).toThrow(
+    "It is a DynamoDB table",
+  );
+});
+
+const warnings = (stack) =>
+  Annotations.fromStack(stack)
+    .findWarning("*", Match.stringLikeRegexp("headgate:"))
+    .map(({ entry }) => /headgate:(\w+)/.exec(entry.data)[1]);
+
+const vpcOf = (stack) =>
+  new Vpc(stack, "Vpc", {
+    subnetConfiguration: ["PUBLIC", "PRIVATE_WITH_EGRESS", "PRIVATE_ISOLATED"].map((name) => ({
+      name,
+      subnetType: SubnetType[name],
+    })),
+  });
+
+test.each([
+  ["PRIVATE_ISOLATED", ["isolatedSubnets"]],
+  ["PRIVATE_WITH_EGRESS", []],
+])("a function or a service in %s subnets gets the warnings %j", (type, expected) => {
+  const vpcSubnets = { subnetType: SubnetType[type] };
+  expect(warnings(twoStacks((stack) => lambda(stack, { vpc: vpcOf(stack), vpcSubnets })).stack)).toEqual(expected);
+  const { stack, host } = twoStacks(task);
+  const cluster = new Cluster(stack, "Cluster", { vpc: vpcOf(stack) });
+  new FargateService(stack, "Service", { cluster, taskDefinition: host, vpcSubnets });
+  expect(warnings(stack)).toEqual(expected);
+});
+
+test("a mapping that starts at the latest record gets a warning", () => {
+  expect(warnings(twoStacks(lambda, { mapping: { startingPosition: "LATEST" } }).stack)).toEqual(["startsAtLatest"]);
 });
 
 test("a stream that would make the stacks need each other is refused with the way out", () => {
@@ -140,6 +234,7 @@ function tasksFor(template, needs) {
     ({ Properties }) => Properties.Metrics,
   );
   const { AdjustmentType, StepAdjustments } = policy.Properties.StepScalingPolicyConfiguration;
+  expect(JSON.stringify(alarm)).not.toContain("FILL");
   expect(AdjustmentType).toBe("ExactCapacity");
   expect(StepAdjustments.length).toBeLessThanOrEqual(20);
   expect(alarm.Properties.Metrics.flatMap(({ MetricStat }) => MetricStat?.Metric.MetricName ?? [])).toEqual([
