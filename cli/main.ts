@@ -6,6 +6,8 @@ import { budget } from "./commands/budget.ts";
 import { checkpoints } from "./commands/checkpoints.ts";
 import { dashboard } from "./commands/dashboard.ts";
 import { demo } from "./commands/demo.ts";
+import { dev } from "./commands/dev.ts";
+import { doctor } from "./commands/doctor.ts";
 import { flink } from "./commands/flink.ts";
 import { history } from "./commands/history.ts";
 import { limits } from "./commands/limits.ts";
@@ -37,7 +39,7 @@ const COMMANDS_BY_HEADING = {
   "Look:": [status, history, limits, dashboard],
   "Act:": [pause, resume, mute, policy, budget, checkpoints, retire],
   "Connect:": [probe, flink, proxy],
-  "Set up:": [demo, serve, tune, sparkJar],
+  "Set up:": [demo, dev, serve, doctor, tune, sparkJar],
 };
 for (const [heading, commands] of Object.entries(COMMANDS_BY_HEADING)) {
   for (const command of commands) program.addCommand(command.helpGroup(heading));

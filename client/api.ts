@@ -4,7 +4,7 @@ import type { History } from "../shared/contract/history.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import type { PolicyView, SettingsInput } from "../shared/contract/policy.ts";
 import type { ReportInput } from "../shared/contract/report.ts";
-import type { GroupList, Status } from "../shared/contract/status.ts";
+import type { GroupList, Healthz, Status } from "../shared/contract/status.ts";
 import type { Timeline } from "../shared/contract/timeline.ts";
 import { withDeadline } from "./clock.ts";
 import { answerError, noAnswerError, parseJson } from "./errors.ts";
@@ -85,9 +85,10 @@ export function createClient({
         const fitsInUrl = url.length <= MAX_PATH_LENGTH && !query.shards?.some((id) => id.includes(","));
         return fitsInUrl ? call<Limits>("GET", url) : call<Limits>("POST", `${path}/limits`, query);
       },
-      leave(worker?: string) {
+      /** With `done`, its work is finished, and the group is not paged for its silence. */
+      leave(worker?: string, { done = false } = {}) {
         cursors.delete(worker);
-        return call("DELETE", `${path}/workers${formatQuery({ worker })}`);
+        return call("DELETE", `${path}/workers${formatQuery({ worker, done: done ? "true" : undefined })}`);
       },
       getPolicy: () => call<PolicyView>("GET", `${path}/policy`),
       replacePolicy: (policy: SettingsInput) => call<PolicyView>("PUT", `${path}/policy`, policy),
@@ -106,6 +107,7 @@ export function createClient({
   const ownName = randomUUID().slice(0, 8);
   return {
     group,
+    checkHealth: () => call<Healthz>("GET", "/healthz"),
     listGroups: (query: Paging = {}) => call<GroupList>("GET", `/v1/groups${formatQuery(query)}`),
     getBudget: (name: string) => call<Budget>("GET", budgetPath(name)),
     /** Creates the budget, or changes its rate. Its guards stay as they are. */

@@ -2,7 +2,7 @@
 import { sum } from "../shared/numbers.ts";
 import type { Source, SourceContext } from "./source.ts";
 
-type Opened<Item> = Required<Omit<Source<Item>, "open">>;
+type Opened<Item> = Required<Omit<Source<Item>, "open" | "isDrained">>;
 
 /** A source that connects when `consume` opens it, and can be opened only once. */
 export function singleUseSource<Item>(

@@ -68,7 +68,7 @@ async function runLoop<Item>(loop: Loop<Item>, source: Source<Item>, maxQueuedBy
 
 /**
  * Reads `source` as fast as `handler` can take it. On a stop signal it finishes the batch in hand, commits it, leaves
- * the group and resolves. It rejects on a mistake in the set-up, or an error from the source.
+ * the group and resolves, as it does once a finite source is drained. It rejects on a mistake in the set-up, or an error from the source.
  */
 export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void> {
   const { source } = options;
@@ -128,6 +128,6 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
     stop();
     stopListening(dispatcher.watchdog.hungCalls > 0);
     collections.stop();
-    await Promise.all([link.close(), opened?.close?.()]);
+    await Promise.all([link.close({ done: loop.isDone }), opened?.close?.()]);
   }
 }

@@ -1,5 +1,6 @@
 // What a worker reads while it has no valid limits: never more than the last `fallbackRate`, and less if batches overrun.
 import type { Limits } from "../shared/contract/limits.ts";
+import { openBatchSize } from "../shared/control/open-batch.ts";
 import { maxBy } from "../shared/numbers.ts";
 import { reduceLimits } from "./batch-limits.ts";
 import type { BatchStats } from "./events.ts";
@@ -14,6 +15,8 @@ const ALIKE = 1.25;
 export class Fallback {
   readonly #last: Limits;
   #ceiling = Infinity;
+  /** In observe mode, where the worker is not slowed. */
+  #openBatch: number | undefined;
   #firstOverrun: BatchStats | undefined;
   #credit = 0;
   #turn = 0;
@@ -23,12 +26,14 @@ export class Fallback {
   }
 
   get rate(): number {
+    if (this.#openBatch) return (1000 * this.#openBatch) / this.#last.batchIntervalMs;
     const oneRecord = 1000 / this.#last.batchIntervalMs;
     return Math.min(this.#last.fallbackRate, Math.max(oneRecord, this.#ceiling));
   }
 
   learn(batch: BatchStats): void {
     const { records, processingMs, failed } = batch;
+    if (this.#last.mode === "observe") this.#openBatch = openBatchSize(batch, this.#last.batchIntervalMs);
     const fits = (TARGET * records * 1000) / processingMs;
     if (failed) {
       this.#ceiling = Math.min(this.rate, (records * 1000) / this.#last.batchIntervalMs) / 2;
@@ -61,7 +66,7 @@ export class Fallback {
     const largest = maxBy(known, ({ maxRecords }) => maxRecords);
     const { maxBytes, pollIntervalMs } = known.find((limit) => limit.maxBytes !== undefined) ?? {};
     const limit = {
-      maxRecords: largest > 0 ? largest : records,
+      maxRecords: largest > 0 && this.#last.mode === "enforce" ? largest : records,
       maxBytes: maxBytes && (maxBytes * fallbackRate) / rate,
       pollIntervalMs,
     };

@@ -19,6 +19,7 @@ export { kinesisSource } from "./kinesis/source.ts";
 export type { BatchResponse, KinesisEvent, LambdaContext } from "./lambda/event.ts";
 export { type KinesisHandler, lambdaHandler } from "./lambda/handler.ts";
 export type { LambdaHandlerOptions } from "./lambda/options.ts";
+export { listSource } from "./list-source.ts";
 export type { ClientOptions, WorkerOptions } from "./options.ts";
 export { createPacer, type Pacer, type PacerOptions } from "./pacer.ts";
 export { signedFetch } from "./signed-fetch.ts";

@@ -2,6 +2,7 @@
 import type { Clock } from "../shared/clock.ts";
 import type { Limits } from "../shared/contract/limits.ts";
 import { nextSlotTime } from "../shared/contract/slots.ts";
+import { LEAST_OPEN_BATCH } from "../shared/control/open-batch.ts";
 import { toBatchLimits } from "./batch-limits.ts";
 import type { BatchStats, Emit } from "./events.ts";
 import { Fallback } from "./fallback.ts";
@@ -12,14 +13,14 @@ const DEFAULT_INTERVAL_MS = 1000;
 const DEFAULT_START_RATE = 10;
 
 /** Limits that have already expired, so that only their fallback rate applies. */
-const startLimits = (rate: number, batchIntervalMs: number): Limits => ({
+const startLimits = (rate: number, batchIntervalMs: number, mode: Limits["mode"] = "enforce"): Limits => ({
   rate,
   fallbackRate: rate,
   maxRecords: 0,
   batchIntervalMs,
   limitedBy: "startRate",
   validForMs: 0,
-  mode: "enforce",
+  mode,
   maxQueuedBatches: 1,
   shards: {},
 });
@@ -38,13 +39,15 @@ export class LimitsInForce {
   #hasRate: boolean;
   #safeRates = new Map<string, number>();
 
-  constructor({ startRate, batchIntervalMs = DEFAULT_INTERVAL_MS }: WorkerOptions, clock: Clock, emit: Emit) {
-    this.last = startLimits(
-      requireAtLeast("startRate", startRate ?? DEFAULT_START_RATE, 0),
-      requireAtLeast("batchIntervalMs", batchIntervalMs, 1),
-    );
+  constructor({ startRate, batchIntervalMs = DEFAULT_INTERVAL_MS, mode }: WorkerOptions, clock: Clock, emit: Emit) {
+    const rate = requireAtLeast("startRate", startRate ?? DEFAULT_START_RATE, 0);
+    requireAtLeast("batchIntervalMs", batchIntervalMs, 1);
+    this.last = mode
+      ? startLimits((1000 * LEAST_OPEN_BATCH) / batchIntervalMs, batchIntervalMs, "observe")
+      : startLimits(rate, batchIntervalMs);
+    this.isFallingBack = mode === "off";
     this.#fallback = new Fallback(this.last);
-    this.#hasRate = startRate !== undefined;
+    this.#hasRate = startRate !== undefined || mode !== undefined;
     this.#clock = clock;
     this.#emit = emit;
   }

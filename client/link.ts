@@ -9,7 +9,7 @@ import { Bell, backoffMs, type SteadyClock, steadyClock } from "./clock.ts";
 import { HeadgateError } from "./errors.ts";
 import { type BatchStats, type Emit, guardListener, logTrouble } from "./events.ts";
 import { LimitsInForce } from "./limits-in-force.ts";
-import { nameWorker, type WorkerOptions } from "./options.ts";
+import { chooseMode, nameWorker, type WorkerOptions } from "./options.ts";
 import { Outbox, type ReportedShard } from "./outbox.ts";
 import { ReportSchedule } from "./report-schedule.ts";
 
@@ -33,7 +33,9 @@ export class Link {
   onLimits = () => {};
   sourceFault = (): string | undefined => undefined;
 
-  readonly #api: GroupClient;
+  /** Missing if the mode is `off`. */
+  readonly #api: GroupClient | undefined;
+  readonly #isObserving: boolean;
   readonly #outbox = new Outbox();
   readonly #schedule = new ReportSchedule();
   readonly #closing = new AbortController();
@@ -54,8 +56,10 @@ export class Link {
       this.#schedule.noteClockStep();
       this.emit({ type: "clock-stepped", backMs });
     });
-    this.#api = createClient(options).group(this.ref.stream, this.ref.group);
-    this.inForce = new LimitsInForce(options, this.clock, this.emit);
+    const mode = chooseMode(options);
+    this.#isObserving = mode === "observe";
+    this.#api = mode === "off" ? undefined : createClient(options).group(this.ref.stream, this.ref.group);
+    this.inForce = new LimitsInForce({ ...options, mode }, this.clock, this.emit);
     this.#bell = new Bell(this.clock, this.#closing.signal);
     this.#isEventDriven = options.eventDriven ?? false;
     this.#shards = shards;
@@ -69,6 +73,7 @@ export class Link {
 
   /** Sends the first heartbeat. Throws if the answer shows a mistake in the set-up. */
   async start(): Promise<void> {
+    if (!this.#api) return;
     this.#add(undefined);
     const error = await this.#post({ started: true });
     if (error && !error.isOutage) throw error;
@@ -84,6 +89,7 @@ export class Link {
   /** Posts a batch or a heartbeat now, and returns what went wrong. */
   async send(batch?: BatchStats): Promise<HeadgateError | undefined> {
     this.#add(batch);
+    if (!this.#api) return undefined;
     const error = await this.#post();
     this.#noteOutcome(error);
     return error;
@@ -92,8 +98,8 @@ export class Link {
   /** Sends a report at once if the worker's shards have changed. */
   readonly checkShards = (): void => this.#bell.ring();
 
-  /** Sends what is held, and frees the worker's share. */
-  async close(): Promise<void> {
+  /** Sends what is held, and frees the worker's share. With `done`, nobody need take its place. */
+  async close({ done = false } = {}): Promise<void> {
     this.#closing.abort();
     if (!this.#running) return;
     // The source is releasing its shards, but the last reports must still list them, because their batches read them.
@@ -102,11 +108,12 @@ export class Link {
     await this.#running;
     if (this.#outbox.size > 0) this.#noteOutcome(await this.#post());
     // If this fails, the share is freed when its lease runs out.
-    await this.#api.leave(this.ref.worker).catch((error) => this.#noteOutcome(error));
+    await this.#api?.leave(this.ref.worker, { done }).catch((error) => this.#noteOutcome(error));
   }
 
   #add(batch: BatchStats | undefined): void {
-    this.#schedule.noteReport(this.#outbox.add(batch, this.#shards(), this.clock.wallTime()), this.clock.now());
+    if (this.#api)
+      this.#schedule.noteReport(this.#outbox.add(batch, this.#shards(), this.clock.wallTime()), this.clock.now());
     if (!batch) return;
     this.inForce.learn(batch);
     this.emit({ type: "batch", batch });
@@ -130,6 +137,7 @@ export class Link {
 
   /** Posts the whole outbox, and returns what went wrong. */
   async #post({ started }: { started?: true } = {}): Promise<HeadgateError | undefined> {
+    if (!this.#api) return undefined;
     const shards = this.#shards();
     const request = this.#outbox.toRequest(shards);
     const sentAt = this.clock.now();
@@ -140,6 +148,7 @@ export class Link {
         // Such a worker's instances take turns, so the service dates their reports, and none can hold any.
         ...(this.#isEventDriven && { eventDriven: true, completedAt: undefined, earlier: undefined }),
         started,
+        mode: this.#isObserving ? "observe" : undefined,
         sourceFault: this.sourceFault()?.slice(0, MAX_FAULT_LENGTH),
         elastic: true,
         worker: this.ref.worker,

@@ -29,15 +29,27 @@ export interface WorkerOptions extends ClientOptions {
    * safe rate of the worker's shards, if the source stores that, or else 10.
    */
   startRate?: number;
+  /**
+   * `observe` reports but is never held back, whatever the policy says. `off` does not even call the service, as in a
+   * unit test. `HEADGATE_MODE` by default, and without that the policy decides.
+   */
+  mode?: "observe" | "off";
   /** By default, trouble is written to stderr. */
   onEvent?: Emit;
   /** For tests and simulations: the draws behind all jitter, in place of `Math.random`. */
   random?: Draw;
 }
 
-export function nameWorker({ stream, group, worker, random = Math.random }: WorkerOptions): WorkerRef {
-  stream ??= process.env.HEADGATE_STREAM;
-  group ??= process.env.HEADGATE_GROUP;
+export function chooseMode({ mode }: WorkerOptions): WorkerOptions["mode"] {
+  const chosen = mode ?? (process.env.HEADGATE_MODE || undefined);
+  if (chosen === undefined || chosen === "observe" || chosen === "off") return chosen;
+  throw new TypeError(`mode, or HEADGATE_MODE, must be "observe" or "off". It is ${JSON.stringify(chosen)}.`);
+}
+
+export function nameWorker({ stream, group, worker, random = Math.random, ...options }: WorkerOptions): WorkerRef {
+  const unused = chooseMode(options) === "off" ? "none" : undefined;
+  stream ??= process.env.HEADGATE_STREAM ?? unused;
+  group ??= process.env.HEADGATE_GROUP ?? unused;
   if (stream === undefined || group === undefined) {
     throw new TypeError(
       "The worker cannot name its group. Give stream and group, or set HEADGATE_STREAM and HEADGATE_GROUP.",

@@ -17,7 +17,7 @@ export interface Pacer {
   /** The same, and then runs `work`. Its time and its failures are what the service learns the rate from. */
   acquire<Result>(records: number, work: () => Result): Promise<Awaited<Result>>;
   /** Leaves the group. Callers that still wait are rejected. */
-  close(): Promise<void>;
+  close(options?: { done?: boolean }): Promise<void>;
 }
 
 const emptyTally = () => ({ pieces: 0, records: 0, failedRecords: 0, workMs: 0 });
@@ -107,10 +107,10 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
         if (work) tally.workMs = Math.max(1, tally.workMs + clock.now() - startedAt);
       }
     },
-    async close() {
+    async close(options) {
       closing.abort();
       await reporting;
-      await link.close();
+      await link.close(options);
     },
   };
 }

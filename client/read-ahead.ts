@@ -25,6 +25,8 @@ export interface Loop<Item> {
   /** Rings when the queue or the limits change. */
   bell: Bell;
   signal: AbortSignal;
+  /** Every record of a finite source has been handled and committed. */
+  isDone?: boolean;
 }
 
 /**
@@ -36,6 +38,7 @@ const DRIFT = 0.02;
 const countBytes = <Item>(pages: Page<Item>[]): number => sumBy(pages, ({ bytes = 0 }) => bytes);
 export const countRecords = <Item>(pages: Page<Item>[]): number => sumBy(pages, ({ records }) => records.length);
 
+/** Ends when the loop is stopped, or when the source is drained and all that it gave is done. */
 export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, maxQueuedBytes: number): Promise<void> {
   const { link, queue, bell, signal } = loop;
   const { clock, inForce } = link;
@@ -87,10 +90,15 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
     const nextReadAt = Math.max(readAt, loop.busyUntil - lastFetchMs);
     const dueAt = gatheredSince + maxWaitMs;
     const isFull = countRecords(gathered) >= minRecordsPerBatch || countBytes(gathered) >= maxQueuedBytes;
-    if (gathered.length > 0 && (isFull || clock.now() >= dueAt)) {
+    const isDrained = source.isDrained?.();
+    if (gathered.length > 0 && (isFull || isDrained || clock.now() >= dueAt)) {
       queue.push({ pages: gathered, rate, readAt: clock.now(), fetchMs });
       [gathered, gatheredSince, fetchMs] = [[], Infinity, 0];
       bell.ring();
+    } else if (isDrained) {
+      loop.isDone = queue.length === 0 && pending.isEmpty;
+      if (loop.isDone) return;
+      await bell.wait();
     } else if (isQueueFull || freeBytes <= 0) {
       await bell.wait(dueAt);
     } else if (clock.now() < nextReadAt) {

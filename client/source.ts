@@ -65,5 +65,7 @@ export interface Source<Item> {
   fault?(): string | undefined;
   /** Called at most once an interval, and should return within it. An error ends the loop. */
   read(request: ReadRequest): Page<Item>[] | Promise<Page<Item>[]>;
+  /** True once every record that there will ever be has been read. The loop ends when they are all done. */
+  isDrained?(): boolean;
   close?(): unknown;
 }

@@ -151,6 +151,14 @@ try {
     });
   });
 
+  await step("the manual's unit tests pass with no service", () => {
+    cpSync("examples/handler.test.ts", join(app, "handler.test.mts"));
+    compile("handler.test.mts");
+    return [...run("node", "--test-reporter=tap", "handler.test.mjs").matchAll(/^ +duration_ms: (\d+)/gm)]
+      .map(([, ms]) => `${ms} ms`)
+      .join(", ");
+  });
+
   await step("kafkaSource says what to install", () => {
     const open = `require("headgate/client").kafkaSource({ brokers: ["127.0.0.1:1"] }).open({})`;
     assert.match(

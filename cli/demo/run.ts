@@ -1,4 +1,5 @@
 // Serves Headgate and its dashboard for as long as the demo plays, and tells the dashboard's demo page of its progress.
+import { Hono } from "hono";
 import { systemClock } from "../../shared/clock.ts";
 import { Failure } from "../failure.ts";
 import { startLocalServer } from "../local/server.ts";
@@ -21,7 +22,8 @@ interface DemoOptions {
 
 export async function runDemo(view: View, { port, mayUseOtherPort, ...options }: DemoOptions): Promise<Outcome> {
   const progress: Progress = { acts: [], readings: [] };
-  const serveOn = (port: number) => startLocalServer({ port, runsJobs: true, demo: progress, log() {} });
+  const extraRoutes = new Hono().get("/demo", (c) => c.json(progress));
+  const serveOn = (port: number) => startLocalServer({ port, runsJobs: true, extraRoutes, log() {} });
   const server = await serveOn(port).catch((error) =>
     mayUseOtherPort && error instanceof Failure ? serveOn(0) : Promise.reject(error),
   );

@@ -13,15 +13,20 @@ export type Call = (operation: string, input: Fields) => Promise<Fields>;
 const JSON_PROTOCOL = "application/x-amz-json-1.1";
 const MAX_SHARDS = 100_000;
 
-/** kinesalite always reports a lag of 0. When a page is full, this reports the age of its last record instead. */
+type Page = { Records?: { ApproximateArrivalTimestamp: number }[]; NextShardIterator?: string };
+
+/** kinesalite always reports a lag of 0. This reports the age of the first record that a page leaves unread. */
 const withLag =
   (forward: Call): Call =>
   async (operation, input) => {
-    const answer = await forward(operation, input);
-    if (operation !== "GetRecords" || answer.__type) return answer;
-    const last = (answer.Records as { ApproximateArrivalTimestamp: number }[])[Number(input.Limit) - 1];
-    const ageMs = last ? Math.round(Date.now() - 1000 * last.ApproximateArrivalTimestamp) : 0;
-    return { ...answer, MillisBehindLatest: Math.max(0, ageMs) };
+    const answer: Page = await forward(operation, input);
+    if (operation !== "GetRecords" || !answer.Records?.length || !answer.NextShardIterator) return answer;
+    const { Records: [unread] = [] }: Page = await forward(operation, {
+      ShardIterator: answer.NextShardIterator,
+      Limit: 1,
+    });
+    const ageMs = unread ? Math.max(1, Math.round(Date.now() - 1000 * unread.ApproximateArrivalTimestamp)) : 0;
+    return { ...answer, MillisBehindLatest: ageMs };
   };
 
 /** Idle connections stay open: in a busy process, the server could close one just as a client reuses it. */

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Cron } from "croner";
-import { getPath } from "hono/utils/url";
+import type { Hono } from "hono";
 import { createApp } from "../../functions/api/app.ts";
 // Lambda loads this on first use. Here that could be after Ctrl-C, which also stops the process that compiles it.
 import "../../functions/api/operations.ts";
@@ -26,8 +26,8 @@ export interface LocalServerOptions extends Omit<ServiceOptions, "table"> {
   dynamoDbUrl?: string;
   /** Whether to run the watcher and delete expired items, on the real clock. */
   runsJobs?: boolean;
-  /** Served as JSON at /demo, for the dashboard's demo page. */
-  demo?: object;
+  /** What a command serves beside the API. */
+  extraRoutes?: Hono;
 }
 
 export interface LocalServer extends Listening {
@@ -37,7 +37,7 @@ export interface LocalServer extends Listening {
 
 /** Serves the same app that Lambda runs, with the dashboard, on loopback. */
 export async function startLocalServer(options: LocalServerOptions = {}): Promise<LocalServer> {
-  const { port, dataDir, demo } = options;
+  const { port, dataDir, extraRoutes } = options;
   const closers: (() => unknown)[] = [];
   const close = async () => {
     for (const closer of closers.splice(0).reverse()) await closer();
@@ -52,8 +52,8 @@ export async function startLocalServer(options: LocalServerOptions = {}): Promis
 
     const service = createService({ ...options, table });
     const app = createApp(service);
-    const api = (request: Request) => (demo && getPath(request) === "/demo" ? Response.json(demo) : app.fetch(request));
-    const server = await listen(createServer(getRequestListener(withDashboard(api))), port);
+    const api = extraRoutes?.notFound(({ req }) => app.fetch(req.raw)) ?? app;
+    const server = await listen(createServer(getRequestListener(withDashboard(api.fetch))), port);
     const logFailure = (error: unknown) =>
       service.log({ level: "error", message: "A scheduled job failed", cause: String(error) });
     const every = (pattern: string, job: () => Promise<unknown>) =>

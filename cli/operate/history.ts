@@ -42,16 +42,21 @@ function describeIncident({ start, end, severity, cause, findings, peak, policyC
 }
 
 function describeSeries(series: TimelinePoint[], incidents: Incident[]): string[] {
-  const rows = series.map(({ at, stepMs, workers, readRate, rate, lagMs, lagRecords, batchMs, longestDelayMs }) => {
-    const from = at - (at % stepMs);
-    const during = incidents.filter(({ start, end }) => start < from + stepMs && (end ?? Infinity) > from);
-    return [
-      moment(from).slice(0, "2027-03-06 02:00".length),
-      ...[workers, readRate, rate, lagRecords].map(amount),
-      ...[lagMs, batchMs, longestDelayMs].map(duration),
-      [...new Set(during.map(({ cause, severity }) => cause ?? severity))].join(", "),
-    ];
-  });
+  const rows = series.map(
+    ({ at, stepMs, workers, readRate, rate, lagMs, lagRecords, batchMs, longestDelayMs, excessRate, excessBy }) => {
+      const from = at - (at % stepMs);
+      const during = incidents.filter(({ start, end }) => start < from + stepMs && (end ?? Infinity) > from);
+      return [
+        moment(from).slice(0, "2027-03-06 02:00".length),
+        ...[workers, readRate, rate, lagRecords].map(amount),
+        ...[lagMs, batchMs, longestDelayMs].map(duration),
+        [
+          ...new Set(during.map(({ cause, severity }) => cause ?? severity)),
+          ...(excessBy ? [`${excessBy} would hold back ${amount(excessRate)}/s`] : []),
+        ].join(", "),
+      ];
+    },
+  );
   const head = ["FROM (UTC)", "WORKERS", "READ/S", "LIMIT/S", "LAG RECORDS", "LAG", "BATCH", "WAIT", "INCIDENT"];
   const stepMs = maxBy(series, (point) => point.stepMs);
   return section(

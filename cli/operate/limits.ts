@@ -14,7 +14,10 @@ const describe = (limits: Limits): string[] => [
     ["rate", `${amount(limits.rate)} records a second`],
     ["maxRecords", `${amount(limits.maxRecords)} every ${duration(limits.batchIntervalMs)}`],
     ["limitedBy", limits.limitedBy],
-    ["mode", limits.mode === "observe" ? "observe: these limits are advice" : limits.mode],
+    ["mode", limits.mode],
+    ...(limits.advice
+      ? [["if enforced", `${amount(limits.advice.rate)} a second, by ${limits.advice.limitedBy}`]]
+      : []),
     ["fallbackRate", `${amount(limits.fallbackRate)} a second, after ${duration(limits.validForMs)} without an answer`],
   ]),
   ...section(

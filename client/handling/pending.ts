@@ -73,6 +73,10 @@ export class Pending<Item> {
     return countRecords(this.#waiting);
   }
 
+  get isEmpty(): boolean {
+    return this.#waiting.length === 0 && this.#heldSuspects().length === 0;
+  }
+
   get bytes(): number {
     return countBytes([...this.#waiting, ...this.#heldSuspects().flatMap(({ slices }) => slices)]);
   }

@@ -4,6 +4,7 @@ import { groupBy } from "../../shared/lists.ts";
 import { sumBy } from "../../shared/numbers.ts";
 import { unpackAll } from "../kinesis/aggregates.ts";
 import type { KinesisRecord } from "../kinesis/options.ts";
+import { chooseMode } from "../options.ts";
 import { type BatchResponse, decodeEvent, findStreamName, type KinesisEvent, type LambdaContext } from "./event.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { ShardWorker } from "./shard-worker.ts";
@@ -31,7 +32,10 @@ export function createInstance(options: ResolvedOptions) {
     const decoded = decodeEvent(event);
     const records = options.unpackAggregates === false ? decoded : unpackAll(decoded);
     const timeLeftMs = context.getRemainingTimeInMillis();
-    const stream = options.stream ?? process.env.HEADGATE_STREAM ?? findStreamName(event);
+    const stream =
+      options.stream ??
+      process.env.HEADGATE_STREAM ??
+      (chooseMode(options) === "off" ? undefined : findStreamName(event));
     const timeoutMs = options.timeoutMs ?? portion(timeLeftMs, REQUEST_TIMEOUT);
     const batchItemFailures: BatchResponse["batchItemFailures"] = [];
 

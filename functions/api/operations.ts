@@ -19,7 +19,7 @@ import {
   workerQuerySchema,
 } from "../../shared/contract/queries.ts";
 import type { RouteName } from "../../shared/contract/routes.ts";
-import { groupListSchema, statusSchema } from "../../shared/contract/status.ts";
+import { groupListSchema, healthzSchema, statusSchema } from "../../shared/contract/status.ts";
 import { timelineSchema } from "../../shared/contract/timeline.ts";
 import { groupRefSchema, name } from "../../shared/contract/values.ts";
 import { takeReadings } from "../../shared/service/budgets/readings.ts";
@@ -36,7 +36,7 @@ import { takeSparkProgress } from "../../shared/service/spark.ts";
 import { getStatus } from "../../shared/service/status.ts";
 import { getTimeline } from "../../shared/service/timeline.ts";
 import { sparkProgressSchema, sparkQuerySchema } from "../../shared/spark/progress.ts";
-import { checkTable } from "../../shared/store/table.ts";
+import { readWatcherRun } from "../../shared/store/watcher-run.ts";
 import { openApiDocument } from "./openapi.ts";
 import { type Operation, operation } from "./operation.ts";
 import { report } from "./report.ts";
@@ -71,7 +71,7 @@ export const operations: Record<RouteName, Operation> = {
     summary: "A planned exit: frees the worker's share",
     params: groupRefSchema,
     query: workerQuerySchema,
-    run: (service, { params, query }) => leave(service, { ...params, ...query }),
+    run: (service, { params, query }) => leave(service, { ...params, worker: query.worker }, query.done),
   }),
   getPolicy: operation({
     summary: "Each effective value and its origin",
@@ -179,11 +179,8 @@ export const operations: Record<RouteName, Operation> = {
   },
   getOpenApi: { summary: "This document", answer: z.looseObject({}), run: async () => openApiDocument(operations) },
   checkHealth: {
-    summary: "Whether the service can read its table",
-    answer: z.object({ status: z.literal("ok") }),
-    async run({ table }) {
-      await checkTable(table);
-      return { status: "ok" };
-    },
+    summary: "Whether the service can read its table, its time, and when the watcher last ran",
+    answer: healthzSchema,
+    run: async ({ table, now }) => ({ status: "ok", watcherRanAt: await readWatcherRun(table), now: now() }),
   },
 };

@@ -13,6 +13,10 @@ TARGET = 0.9
 MAX_GROWTH = 1.25
 # Times within this factor of each other count as the same.
 ALIKE = 1.25
+# The batches of observe mode. These match shared/control/open-batch.ts.
+LEAST_OPEN_BATCH = 500
+FULL_INTERVALS = 2
+MOST_GROWTH = 4
 
 
 def granted_shares(limits: Json) -> dict[str, int]:
@@ -45,12 +49,16 @@ class Fallback:
         self._credit = 0.0
         self._turn = 0
         self._ceiling = math.inf
+        self._open_batch = 0
         self._first_overrun: Json | None = None
 
     def learn(self, limits: Json, report: Json) -> None:
         records, processing_ms, interval_ms = report["records"], report["processingMs"], limits["batchIntervalMs"]
         if records == 0:
             return
+        if limits["mode"] == "observe":
+            growth = min(MOST_GROWTH, max(1, FULL_INTERVALS * interval_ms / processing_ms))
+            self._open_batch = max(LEAST_OPEN_BATCH, math.ceil(growth * records))
         fits = TARGET * records * 1000 / processing_ms
         if report.get("failed"):
             self._ceiling = min(self._rate(limits), records * 1000 / interval_ms) / 2
@@ -69,6 +77,8 @@ class Fallback:
         return False
 
     def _rate(self, limits: Json) -> float:
+        if self._open_batch:
+            return float(1000 * self._open_batch / limits["batchIntervalMs"])
         return float(min(limits["fallbackRate"], max(1000 / limits["batchIntervalMs"], self._ceiling)))
 
     def next_shares(self, limits: Json, lags: Mapping[str, int | None]) -> dict[str, int]:
@@ -78,7 +88,7 @@ class Fallback:
             return {}
         each, odd = divmod(int(self._credit), len(shards))
         # The policy's cap on a shard is unknown here, but it is no lower than the largest share.
-        most = max(granted_shares(limits).values(), default=0) or each + 1
+        most = (limits["mode"] == "enforce" and max(granted_shares(limits).values(), default=0)) or each + 1
         self._turn += odd
         return {
             shard: min(most, each + ((index + self._turn) % len(shards) < odd)) for index, shard in enumerate(shards)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 
 from .api import Api, HeadgateError, Json
-from .limits import Fallback, granted_shares, is_news, next_slot_time
+from .limits import LEAST_OPEN_BATCH, Fallback, granted_shares, is_news, next_slot_time
 
 log = logging.getLogger("headgate")
 
@@ -19,7 +19,11 @@ MAX_HELD_SHARD_ROWS = 4000
 
 
 class Link:
-    def __init__(self, api: Api, worker: str, batch_interval_ms: float | None, start_rate: float) -> None:
+    def __init__(
+        self, api: Api, worker: str, batch_interval_ms: float | None, start_rate: float, mode: str | None
+    ) -> None:
+        self._mode = mode
+        interval_ms = batch_interval_ms or DEFAULT_INTERVAL_MS
         self._api, self._worker, self._own_interval_ms = api, worker, batch_interval_ms
         self._fallback = Fallback()
         self._sender = threading.Thread(target=self._send_when_due, name="headgate-link", daemon=True)
@@ -27,8 +31,9 @@ class Link:
         # This guards all that follows it.
         self._changed = threading.Condition()
         self._limits: Json = {
-            "batchIntervalMs": batch_interval_ms or DEFAULT_INTERVAL_MS,
-            "fallbackRate": start_rate,
+            "batchIntervalMs": interval_ms,
+            "fallbackRate": 1000 * LEAST_OPEN_BATCH / interval_ms if mode else start_rate,
+            "mode": mode or "enforce",
             "validForMs": 0,
             "shards": {},
         }
@@ -85,7 +90,7 @@ class Link:
             )
             self._changed.notify_all()
 
-    def close(self) -> None:
+    def close(self, *, is_done: bool) -> None:
         """Sends what is held, and frees the worker's share. If that fails, the share's lease runs out."""
         with self._changed:
             self._is_closing = True
@@ -94,7 +99,7 @@ class Link:
         if self._held and not self._is_failing:
             self._send()
         try:
-            self._api.call("DELETE", "workers", query={"worker": self._worker})
+            self._api.call("DELETE", "workers", query={"worker": self._worker, **({"done": "true"} if is_done else {})})
         except HeadgateError as error:
             log.warning("%s", error)
 
@@ -138,6 +143,7 @@ class Link:
         own = {
             "worker": self._worker,
             "batchIntervalMs": self._own_interval_ms,
+            "mode": self._mode,
             "cursor": self._limits.get("cursor"),
             "sourceFault": self._source_fault,
         }

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Literal
 
 from .api import TIMEOUT_MS, Api, Json
 from .handling import Batch, Handling, ms_since
@@ -33,6 +34,7 @@ def consume(
     worker: str | None = None,
     batch_interval_ms: float | None = None,
     start_rate: float = 10,
+    mode: Literal["observe"] | None = None,
     timeout_ms: float = TIMEOUT_MS,
     stop: threading.Event | None = None,
 ) -> None:
@@ -48,14 +50,17 @@ def consume(
             raise ValueError("start_rate must be at least 0, and timeout_ms and batch_interval_ms at least 1.")
         if dead_letter and not is_permanent:
             raise ValueError("dead_letter needs is_permanent, which says which errors are a record's fault.")
+        if mode not in (None, "observe"):
+            raise ValueError(f'mode must be "observe", or be left out. It is {mode!r}.')
         handling = Handling(source, handler, is_permanent, dead_letter)
         stop = stop or cleanup.enter_context(_stop_on_signals())
         worker = worker or f"{socket.gethostname()[:64]}-{secrets.token_hex(4)}"
-        link = Link(Api(stream, group, url, region, timeout_ms), worker, batch_interval_ms, start_rate)
+        link = Link(Api(stream, group, url, region, timeout_ms), worker, batch_interval_ms, start_rate, mode)
         link.start(_report(handling, Batch()))
-        cleanup.callback(link.close)
+        is_drained: Callable[[], bool] = getattr(source, "is_drained", lambda: False)
+        cleanup.callback(lambda: link.close(is_done=is_drained()))
 
-        while not stop.is_set():
+        while not (stop.is_set() or is_drained()):
             shares = link.next_shares(source.lags())
             began_at = time.monotonic()
             source.fetch(shares, link.interval_s / 2)
@@ -63,7 +68,7 @@ def consume(
             batch = handling.run(shares)
             link.report({**_report(handling, batch), "fetchMs": fetch_ms}, _fault(source))
             next_at = link.next_start(began_at, batch.has_failed)
-            while not stop.is_set() and (left_s := next_at - time.monotonic()) > 0:
+            while not (stop.is_set() or is_drained()) and (left_s := next_at - time.monotonic()) > 0:
                 time.sleep(min(left_s, IDLE_STEP_S))
                 if left_s > IDLE_STEP_S:
                     source.fetch(shares, 0)

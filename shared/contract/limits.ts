@@ -24,10 +24,14 @@ export const limitsSchema = z.object({
   batchIntervalMs: intervalMs,
   limitedBy: z
     .string()
-    .describe("initialRate, estimate, minRate, a policy field, budget:NAME, guard:NAME, kinesis or sink"),
+    .describe("initialRate, estimate, minRate, a policy field, budget:NAME, guard:NAME, kinesis, sink or observe"),
   validForMs: durationMs.describe("Counted from when the request was sent"),
   fallbackRate: rate.describe("The rate to read at after these limits expire, while the service cannot be reached"),
   mode: z.enum(["enforce", "observe"]),
+  advice: z
+    .object({ rate, limitedBy: z.string() })
+    .optional()
+    .describe("In observe mode, where the limits hold nobody back: what they would be if they were enforced"),
   maxQueuedBatches: count.describe("How many read batches may wait in the consumer"),
   minRecordsPerBatch: count.optional(),
   maxWaitMs: durationMs.optional().describe("The longest wait for minRecordsPerBatch"),

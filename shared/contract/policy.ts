@@ -77,7 +77,9 @@ const gain = z.number().min(0).max(1000);
 export const settingsSchema = bounds
   .extend({
     estimator: name,
-    mode: z.enum(["enforce", "observe"]).describe("In observe mode, limits are advice and hold no budget"),
+    mode: z
+      .enum(["enforce", "observe"])
+      .describe("In observe mode, no limit holds a worker back, and the status says which would have"),
     paused: z.boolean().describe("Every limit is 0, whatever the caps, floors and windows say"),
     batchIntervalMs: intervalMs.describe("Used until a report gives one"),
     initialRate: rate.positive().describe("A worker's rate until there is an estimate"),

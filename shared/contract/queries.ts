@@ -31,7 +31,10 @@ export const limitsQuerySchema = limitsBodySchema.extend({
     .describe("Shard ids, separated by commas"),
 });
 
-export const workerQuerySchema = z.strictObject({ worker: workerId.default(DEFAULT_WORKER) });
+export const workerQuerySchema = z.strictObject({
+  worker: workerId.default(DEFAULT_WORKER),
+  done: z.stringbool().optional().describe("Its work is finished, so nobody need take its place"),
+});
 
 export const historyQuerySchema = z.strictObject({
   worker: workerId.optional(),

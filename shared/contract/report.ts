@@ -73,7 +73,7 @@ export const reportSchema = batchTotalsSchema
     shards: shardsSchema.optional(),
     stages: stagesSchema.optional(),
     pieceRecords,
-    mode: z.literal("observe").optional().describe("For a worker that cannot obey limits, whatever the policy's mode"),
+    mode: z.literal("observe").optional().describe("This worker only observes its limits, whatever the policy's mode"),
     eventDriven: z.boolean().optional().describe("The worker runs only when records arrive, so it sends no heartbeats"),
     elastic: z
       .boolean()

@@ -52,8 +52,10 @@ export type Figures = z.infer<typeof figuresSchema>;
 const workerSchema = z.object({
   worker: z.string(),
   state: z
-    .enum(["active", "paused", "idle", "silent", "left", "replaced"])
-    .describe("idle: it runs only when records arrive. replaced: it is gone, and others read its shards"),
+    .enum(["active", "paused", "idle", "silent", "left", "done", "replaced"])
+    .describe(
+      "idle: it runs only when records arrive. done: it left with its work finished. replaced: it is gone, and others read its shards",
+    ),
   lastReportAt: z.number(),
   lastBatchAt: figure.describe("Its last report that was not a heartbeat"),
   continuous: z.literal(true).optional().describe("It is a job that has no batches"),
@@ -135,3 +137,6 @@ export const groupListSchema = z.object({
   next: z.string().optional().describe("Pass as `after` for the next page"),
 });
 export type GroupList = z.infer<typeof groupListSchema>;
+
+export const healthzSchema = z.object({ status: z.literal("ok"), now: z.number(), watcherRanAt: figure });
+export type Healthz = z.infer<typeof healthzSchema>;

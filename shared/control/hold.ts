@@ -5,7 +5,7 @@ import type { Report } from "../contract/report.ts";
 import { SECOND_MS } from "../time.ts";
 import { type Control, learnedCost, steadyBatches } from "./control.ts";
 import type { Estimators, Grant } from "./estimator.ts";
-import type { Limiter } from "./limiter.ts";
+import { isSetByEstimator } from "./limiter.ts";
 
 /** A worker is heard from at least this often, so that a change of policy reaches it within 30 s. */
 export const LONGEST_GAP_MS = 28 * SECOND_MS;
@@ -25,8 +25,6 @@ const FAST_SHARE = 0.88;
 /** A batch is slow at this multiple of its expected time, plus a share of the interval for jitter. */
 const SLOW_FACTOR = 2;
 const JITTER_SHARE = 0.1;
-
-const SET_BY_ESTIMATOR: Limiter[] = ["estimate", "initialRate", "minRate"];
 
 export interface HoldSituation {
   /** The worker's latest report, the grant that answers it, and the grant before. */
@@ -69,7 +67,7 @@ function fastThresholdMs(situation: HoldSituation, fullMs: number): number {
   // These limits were not expected to cut a batch at all.
   if (!isLimitInUse(situation) || isShareEnough) return lateThresholdMs(situation, fullMs);
   // Under a cap, or where the policy sets the rate, a fast batch would not raise the limits.
-  const canRise = control.estimator !== "fixed" && SET_BY_ESTIMATOR.includes(granted.limitedBy);
+  const canRise = control.estimator !== "fixed" && isSetByEstimator(granted.limitedBy);
   return canRise ? FAST_SHARE * fullMs : 0;
 }
 

@@ -39,3 +39,7 @@ export const toPublicGrant = <Grant extends { limitedBy: Limiter }>(grant: Grant
 
 /** Whether it is one that a budget's groups share: its rate, one of its guards, or what its sink can take. */
 export const isOfBudget = (limiter: Limiter): boolean => limiter === "sink" || typeof limiter === "object";
+
+/** Whether it follows from the worker's own speed, and not from a cap. */
+export const isSetByEstimator = (limiter: Limiter): boolean =>
+  limiter === "estimate" || limiter === "initialRate" || limiter === "minRate" || limiter === "minRatePerShard";

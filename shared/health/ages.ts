@@ -2,7 +2,7 @@
 import { maxBy, minBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { pointsWith } from "./trends.ts";
-import { hiddenUnreadSince, type ShardView, type View, type WorkerView } from "./view.ts";
+import { hiddenUnreadSince, isDone, type ShardView, type View, type WorkerView } from "./view.ts";
 
 const SETTLED_MS = 3 * MINUTE_MS;
 
@@ -23,7 +23,8 @@ function workerUnreadSince(worker: WorkerView): number {
   const { state, isPresent, lastReportAt, batchAt, lagMs, recent } = worker;
   const ageMs = workerAgeMs(worker);
   // The shards of a worker that has gone speak for themselves, if it named any.
-  if (!isPresent) return state === "replaced" || state === "idle" || recent.shardCount ? Infinity : lastReportAt;
+  if (!isPresent)
+    return state === "replaced" || state === "idle" || state === "done" || recent.shardCount ? Infinity : lastReportAt;
   // A paused worker does not read, so its lag may be unknown or out of date.
   const pausedSince = state === "paused" && lagMs !== 0 && batchAt > 0 ? batchAt : Infinity;
   return Math.min(pausedSince, ageMs === undefined ? Infinity : lastReportAt - ageMs);
@@ -50,6 +51,7 @@ function shardUnreadSince(view: View, shard: ShardView): number {
 export function oldestUnreadTime(view: View): number | undefined {
   const { workers, shards, lastSeen } = view;
   if (workers.length === 0) return lastSeen?.unreadSince;
+  if (isDone(workers)) return undefined;
   const since = Math.min(
     minBy(workers, workerUnreadSince),
     minBy(shards, (shard) => shardUnreadSince(view, shard)),

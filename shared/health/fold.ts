@@ -43,10 +43,10 @@ function foldMembers(view: View, line: WorkerView, members: ObservedWorker[]): F
   const matterMs = line.state === "replaced" ? KEPT_MINUTES * MINUTE_MS : REMEMBERED_MS;
   const isAwaited = line.state !== "replaced" && members.length === line.members.length;
   if (!isAwaited && (view.lastReportAt ?? 0) - last.reportedAt > matterMs) return [];
-  const { name, seenAt, reportedAt, assignedAt, leftAt, intervalMs, eventDriven } = last;
+  const { name, seenAt, reportedAt, assignedAt, leftAt, isDone, intervalMs, eventDriven } = last;
   const batchAt = Math.max(...members.map((member) => member.batchAt));
   const minutes = compactMinutes(joinLine(members));
-  return { name, seenAt, reportedAt, batchAt, assignedAt, leftAt, intervalMs, eventDriven, minutes };
+  return { name, seenAt, reportedAt, batchAt, assignedAt, leftAt, isDone, intervalMs, eventDriven, minutes };
 }
 
 /** The departed workers' readings that the status would miss. */

@@ -1,6 +1,6 @@
 // The group's minutes, from its workers'. Each shard counts once, however many workers have had it.
 import { clamp, maxBy, minBy } from "../numbers.ts";
-import { joinWorkers } from "../series/join.ts";
+import { joinExcessBy, joinWorkers } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
 import type { Line } from "./lines.ts";
 import { startOfMinute } from "./minutes.ts";
@@ -70,7 +70,7 @@ export function groupPoints(workers: readonly Contributor[], shardCount: number)
       batchMs,
       schedulingDelayMs,
       backpressure,
-      shown,
+      shown: { ...shown, ...joinExcessBy(atWork.map((point) => point.shown)) },
       gcShare: maxBy(atWork, (point) => point.gcShare),
     };
   });

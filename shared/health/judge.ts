@@ -3,6 +3,7 @@ import { byRank, CODES, type Code, type Condition, canExplain, FINDINGS, isSympt
 import type { Finding, Health, Status } from "../contract/status.ts";
 import { MINUTE_MS } from "../time.ts";
 import * as capacity from "./causes/capacity.ts";
+import * as dryRun from "./causes/dry-run.ts";
 import * as fetch from "./causes/fetch.ts";
 import * as fixedCost from "./causes/fixed-cost.ts";
 import * as limits from "./causes/limits.ts";
@@ -25,6 +26,7 @@ const SYMPTOM_RULES = { ...absence, ...lag, ...pauses, ...pressure, ...restarts,
 const RULES = {
   ...SYMPTOM_RULES,
   ...capacity,
+  ...dryRun,
   ...fetch,
   ...fixedCost,
   ...limits,

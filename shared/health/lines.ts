@@ -52,7 +52,7 @@ function judgeStates({ now, policy }: Observation, workers: readonly ObservedWor
     const hasStopped = hadShards && isSucceeded ? outlivedMs >= turnMs : (hadShards || isSucceeded) && isOutlived;
     const isLastReader = readUntil.get(name) === lastReportAt;
     if (!isLastReader && outlivedMs > 0 && (leftAt || isOverdue || hasStopped)) return "replaced";
-    if (leftAt) return "left";
+    if (leftAt) return worker.isDone ? "done" : "left";
     if (isOverdue) return worker.eventDriven && !hasLatelyFailed(worker) ? "idle" : "silent";
     return granted?.rate === 0 && policy.mode === "enforce" ? "paused" : "active";
   };

@@ -3,6 +3,7 @@
 import { hasBacklog, type Lag, lagOf } from "../contract/lag.ts";
 import { isHeartbeat, type Report, type Shard } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
+import { isSetByEstimator, type Limiter } from "../control/limiter.ts";
 import { MINUTE_MS } from "../time.ts";
 import { heldShare } from "./stages/graph.ts";
 
@@ -43,6 +44,9 @@ export interface Minute extends Lag {
   swing: number;
   /** Time under backpressure: more records waited than the worker could or was allowed to read. */
   heldMs: number;
+  /** In observe mode: the records read less those that a cap allowed, and the last cap that was passed. */
+  excess?: number;
+  excessBy?: Limiter;
   /** The lowest readings, which a spike or a sawtooth does not move. */
   lowLagRecords?: number;
   lowLagMs?: number;
@@ -69,6 +73,7 @@ interface Context {
   keepsShards: boolean;
   /** Whether the time since the report before it was not spent at work. */
   isAfterGap: boolean;
+  isObserved?: boolean;
 }
 
 type Maybe = number | undefined;
@@ -111,7 +116,7 @@ function wasHeldBack(report: Report, lag: Lag, limit: number): boolean {
 function reportAsMinute(
   report: Report,
   last: Minute | undefined,
-  { granted, keepsShards, isAfterGap }: Context,
+  { granted, keepsShards, isAfterGap, isObserved }: Context,
 ): Minute {
   const { completedAt, batchIntervalMs, processingMs, failed, stages } = report;
   const limit = granted.maxRecords;
@@ -126,6 +131,8 @@ function reportAsMinute(
   const part = report.eventDriven ? Math.min(1, spanMs / batchIntervalMs) : 1;
   const wasHeld = isBatch && !report.continuous && wasHeldBack(report, lag, part * limit);
   const heldMs = Math.max(wasHeld ? part * turnMs : 0, stages ? heldShare(stages) * spanMs : 0);
+  const isCapped = isObserved && !failed && !report.continuous && !isSetByEstimator(granted.limitedBy);
+  const excess = isCapped ? Math.round(report.records - (granted.rate * spanMs) / 1000) : 0;
   const isSlowBy = (pauseMs = 0) =>
     processingMs > SLOW_INTERVALS * batchIntervalMs && pauseMs >= BLAMED_SHARE * processingMs ? 1 : undefined;
   return {
@@ -146,6 +153,8 @@ function reportAsMinute(
     allowed: Math.round(part * limit),
     swing: Math.abs(limit - (last?.limit ?? limit)),
     heldMs: Math.round(heldMs),
+    excess: excess || undefined,
+    excessBy: excess > 0 ? granted.limitedBy : undefined,
     lagRecords: lag.lagRecords,
     lagMs: whole(lag.lagMs),
     lowLagRecords: low.lagRecords,
@@ -184,6 +193,8 @@ export function mergeMinutes(a: Minute, b: Minute): Minute {
     allowed: a.allowed + b.allowed,
     swing: a.swing + b.swing,
     heldMs: a.heldMs + b.heldMs,
+    excess: plus(a.excess, b.excess),
+    excessBy: b.excessBy ?? a.excessBy,
     lagRecords: b.lagRecords ?? a.lagRecords,
     lagMs: b.lagMs ?? a.lagMs,
     lowLagRecords: lower(a.lowLagRecords, b.lowLagRecords),

@@ -18,7 +18,10 @@ import type { Straggler } from "./stragglers.ts";
 
 /** What a group keeps of a worker that has departed. Its minutes include those of the workers that it replaced. */
 export interface FoldedWorker
-  extends Pick<Activity, "seenAt" | "reportedAt" | "batchAt" | "assignedAt" | "leftAt" | "intervalMs" | "minutes"> {
+  extends Pick<
+    Activity,
+    "seenAt" | "reportedAt" | "batchAt" | "assignedAt" | "leftAt" | "isDone" | "intervalMs" | "minutes"
+  > {
   name: string;
   eventDriven?: true;
 }

@@ -1,4 +1,5 @@
 // Turns stored minutes into the points that rules read: totals become rates and shares, and lag becomes a time.
+import { formatLimiter } from "../control/limiter.ts";
 import type { FigureName, FigureValues } from "../series/figures.ts";
 import { join } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
@@ -27,7 +28,7 @@ export interface Point {
   backpressure: number;
   gcShare: number;
   /** What a series says of the minute. There, lag is its highest reading and not its last. */
-  shown: FigureValues;
+  shown: FigureValues & { excessBy?: string };
 }
 
 /** Merges the minute at index `end` with those before it, until together they span `spanMs`. */
@@ -48,6 +49,8 @@ const followsRest = ({ at, spanMs }: Minute, before: Minute): boolean => at - sp
 
 export const timeShare = (ms: number, { spanMs }: Minute): number => Math.min(1, ms / Math.max(1, spanMs));
 export const recordsPerSecond = ({ records, spanMs }: Minute): number => (records * 1000) / Math.max(1, spanMs);
+export const excessPerSecond = ({ excess = 0, spanMs }: Minute): number =>
+  (Math.max(0, excess) * 1000) / Math.max(1, spanMs);
 
 /** A Kafka partition that ends in a transaction marker is one record behind for ever. */
 const withoutMarkers = (lagRecords: number | undefined, shardCount: number) =>
@@ -61,6 +64,7 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
   let movedAt = Math.min(batchAt || startedAt, minutes[0]?.at ?? Infinity);
   let unreadSince = -Infinity;
   let lastLagMs = 0;
+  const isObserved = minutes.some(({ excess }) => excess);
   return minutes.map((minute, index) => {
     const { at, spanMs, batches, lagRecords, highLagRecords, lowDelayMs, assignment } = minute;
     const { shardCount = detail.shards.length } = minute;
@@ -95,6 +99,8 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
     const shown = {
       readRate: recordsPerSecond(steady),
       rate: (minute.limit * 1000) / intervalMs,
+      excessRate: isObserved ? excessPerSecond(steady) : undefined,
+      excessBy: steady.excessBy && excessPerSecond(steady) > 0 ? formatLimiter(steady.excessBy) : undefined,
       batchMs: minute.processingMs > 0 ? minute.processingMs / batches : undefined,
       intervalMs,
       schedulingDelayMs: lowDelayMs ?? (steady.batches > 0 ? steady.lowDelayMs : 0),
@@ -103,7 +109,7 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
       lagMs: lagMs === undefined ? undefined : higher(lagMs, highMs),
       backpressure: timeShare(steady.heldMs, steady),
       workers: 1,
-    } satisfies Record<FigureName, number | undefined>;
+    } satisfies Record<FigureName, number | undefined> & Point["shown"];
     const { readRate, rate, batchMs, schedulingDelayMs, backpressure } = shown;
     return {
       from: firstReportTime(minute, intervalMs),

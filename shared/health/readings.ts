@@ -30,7 +30,7 @@ function workerReadings(worker: ObservedWorker, { kinesis, policy }: Observation
     at: (state === "finished" ? finishedAt.get(id) : undefined) ?? reportedAt,
     worker: name,
     readerStartedAt,
-    state,
+    state: worker.isDone ? "finished" : state,
     failing,
     records,
     processingMs,

@@ -6,7 +6,7 @@
 // nothing stands in the way of a further worker. It keeps no state: the number that are running stays the answer until
 // one of them is full, or until fewer would have had room to spare for a quarter of an hour.
 import { type Code, isSymptom, moreWorkersWontHelp } from "../contract/findings.ts";
-import type { Limiter } from "../control/limiter.ts";
+import { isSetByEstimator, type Limiter } from "../control/limiter.ts";
 import { maxBy, quantile, sumBy, wholePart } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { isCaughtUp } from "./flow.ts";
@@ -24,7 +24,6 @@ const FALLING = { share: 0.8, spanMs: 15 * MINUTE_MS };
 /** Lag is lopsided if a typical shard has less than this share of the worst shard's. */
 const TYPICAL_LAG_SHARE = 0.1;
 
-const OWN_LIMITERS: Limiter[] = ["initialRate", "estimate", "minRate", "minRatePerShard"];
 /** Under these, what the group may read follows from how many workers it has. */
 const PER_WORKER_LIMITERS: Limiter[] = ["maxRatePerWorker", "maxRecordsPerBatch", "paused"];
 
@@ -84,7 +83,8 @@ export const findLimitedWorker = ({ present, isEnforced }: View): WorkerView | u
   present.find(
     (worker) =>
       isEnforced &&
-      (isLimitedBy(worker, PER_WORKER_LIMITERS) || (isBehind(worker) && !isLimitedBy(worker, OWN_LIMITERS))),
+      (isLimitedBy(worker, PER_WORKER_LIMITERS) ||
+        (isBehind(worker) && !isSetByEstimator(worker.granted?.limitedBy ?? "estimate"))),
   );
 
 /** Whether further workers would gain nothing. A finding takes minutes to be sure, so the first signs count too. */

@@ -2,6 +2,7 @@
 import type { Status } from "../contract/status.ts";
 import { roundOrNull } from "../format.ts";
 import { mapFigures, type SeriesPoint } from "../series/figures.ts";
+import { joinExcessBy } from "../series/join.ts";
 import { groupFigures, showsBackpressure } from "./figures.ts";
 import { diagnose } from "./judge.ts";
 import type { Observation } from "./observation.ts";
@@ -26,7 +27,7 @@ export type Verdict = ReturnType<typeof reachVerdict>;
 export function groupSeries(view: View): SeriesPoint[] {
   const isHeldKnown = showsBackpressure(view);
   return view.group.points.map(({ at, shown }) => {
-    const point = { at, ...mapFigures((name) => roundOrNull(shown[name])) };
+    const point = { at, ...mapFigures((name) => roundOrNull(shown[name])), ...joinExcessBy([shown]) };
     return isHeldKnown ? point : { ...point, backpressure: 0 };
   });
 }

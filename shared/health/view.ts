@@ -61,7 +61,7 @@ export interface View extends Observation {
   /** The group, and then each worker, whose trouble the group's totals could hide. */
   scopes: Scope[];
   lastReportAt?: number;
-  /** No worker is running, and none is due: they run on a schedule, or only when records arrive. */
+  /** No worker is running, and none is due: they run on a schedule or only when records arrive, or are done. */
   isResting: boolean;
   /** False in observe mode, where limits are only advice. */
   isEnforced: boolean;
@@ -124,6 +124,11 @@ function viewShards({ now, policy }: Observation, readings: Reading[], workers: 
   });
 }
 
+/** Whether every worker that was not replaced has finished its work. */
+export const isDone = (workers: readonly Pick<WorkerView, "state">[]): boolean =>
+  workers.some(({ state }) => state === "done") &&
+  workers.every(({ state }) => state === "done" || state === "replaced");
+
 export function buildView(observation: Observation): View {
   const { now, policy, firstReportAt = now, lastSeen } = observation;
   const observed = allWorkers(observation);
@@ -154,7 +159,7 @@ export function buildView(observation: Observation): View {
     group,
     scopes: present.length > 0 || isScheduled ? [group, ...(workers.length > 1 ? present : [])] : [],
     lastReportAt: workers.length > 0 ? maxBy(workers, ({ lastReportAt }) => lastReportAt) : lastSeen?.at,
-    isResting: present.length === 0 && resting.length > 0,
+    isResting: present.length === 0 && (resting.length > 0 || isDone(workers)),
     isEnforced: policy.mode === "enforce",
   };
 }

@@ -32,6 +32,13 @@ const TABLE = {
     overTime: "mean",
     meaning: "Records a second that the limits allowed",
   },
+  excessRate: {
+    label: "Would be held back",
+    unit: "recordsPerSecond",
+    overWorkers: "sum",
+    overTime: "mean",
+    meaning: "In observe mode: records a second that a cap, budget, guard or pause would have held back",
+  },
   batchMs: {
     label: "Batch",
     unit: "ms",
@@ -111,4 +118,6 @@ export type FigureValues = { [Name in FigureName]?: number | null };
 export interface SeriesPoint extends Record<FigureName, number | null> {
   /** The time of its last report. */
   at: number;
+  /** What would have held back most of `excessRate`, spelled as `limitedBy` is. */
+  excessBy?: string;
 }

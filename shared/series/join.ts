@@ -40,3 +40,9 @@ export const joinTimes = <Point extends FigureValues>(
   lengthOf: (point: Point) => number,
 ): Record<FigureName, number | undefined> =>
   mapFigures((name, { overTime }) => join(overTime, points, (point) => point[name], lengthOf));
+
+/** Of several workers or minutes, the one with the largest excess says what would have held it back. */
+export function joinExcessBy(points: readonly (FigureValues & { excessBy?: string })[]): { excessBy?: string } {
+  const [worst] = points.filter(({ excessBy }) => excessBy).sort((a, b) => (b.excessRate ?? 0) - (a.excessRate ?? 0));
+  return worst ? { excessBy: worst.excessBy } : {};
+}

@@ -25,12 +25,14 @@ function activeWorkers(workers: WholeWorker[]): WholeWorker[] {
 /** `all` is ordered by last report, so a shard that has changed hands shows its latest reader's share. */
 function sumLimits(all: Limits[], ids: string[] | undefined): Limits {
   const largest = all.reduce((a, b) => (b.rate > a.rate ? b : a));
+  const advices = all.flatMap(({ advice }) => advice ?? []);
   const shards = new Map(all.flatMap((limits) => Object.entries(limits.shards)));
   return {
     ...largest,
     rate: sumBy(all, ({ rate }) => rate),
     maxRecords: sumBy(all, ({ maxRecords }) => maxRecords),
     fallbackRate: sumBy(all, ({ fallbackRate }) => fallbackRate),
+    advice: largest.advice && { ...largest.advice, rate: sumBy(advices, ({ rate }) => rate) },
     validForMs: minBy(all, ({ validForMs }) => validForMs),
     shards: Object.fromEntries(ids?.map((id) => [id, shards.get(id) ?? { maxRecords: 0 }]) ?? shards),
   };

@@ -4,11 +4,13 @@ import type { Policy } from "../contract/policy.ts";
 import type { Shard } from "../contract/report.ts";
 import type { GroupRef } from "../contract/values.ts";
 import { allowance, type Bound, type Situation } from "../control/allowance.ts";
+import { openLimits } from "../control/dry-run.ts";
 import type { Grant } from "../control/estimator.ts";
 import { formatLimiter } from "../control/limiter.ts";
+import type { TimedRecords } from "../control/open-batch.ts";
 import { shardPacing, shardRate } from "../kinesis/quotas.ts";
 import { minBy } from "../numbers.ts";
-import { findLease } from "../sharing/lease.ts";
+import { findLease, type Lease } from "../sharing/lease.ts";
 import { SECOND_MS } from "../time.ts";
 import { countProcesses } from "../worker/name-clash.ts";
 import type { Worker } from "../worker/state.ts";
@@ -23,7 +25,10 @@ const FALLBACK_SHARE = 0.5;
 /** An estimate below this share of what the worker has been reading is taken for a dip that drains a queue. */
 const DIP_SHARE = 0.1;
 
-type LimitedWorker = SinkWorker & Pick<Worker, "control" | "leases" | "recordBytes" | "usage">;
+type LimitedWorker = SinkWorker &
+  Pick<Worker, "control" | "leases" | "recordBytes" | "usage"> & {
+    lastBatch?: TimedRecords;
+  };
 
 /** While a queue drains, the estimate may be next to nothing. An outage must not leave the worker at that rate. */
 function fallbackRate({ control, usage = 0 }: LimitedWorker, situation: Situation, rate: number): number {
@@ -31,6 +36,10 @@ function fallbackRate({ control, usage = 0 }: LimitedWorker, situation: Situatio
   const isDipping = rate < dipRate && (control.rate ?? Infinity) < dipRate;
   return FALLBACK_SHARE * (isDipping ? allowance({ ...control, rate: dipRate }, situation).rate : rate);
 }
+
+/** A lease that is only advice does not shorten the life of limits. */
+export const leasedFor = ({ mode }: Policy, leases: readonly Lease[], now: number): number =>
+  mode === "observe" ? Infinity : minBy(leases, ({ until }) => until - now);
 
 export function issueLimits(
   service: Service,
@@ -84,7 +93,7 @@ export function issueLimits(
   const pacing = quotas && shardPacing(quotas.rates, intervalMs);
   const shardLimit = (maxRecords: number, state: Shard["state"]) =>
     pacing && !state ? { maxRecords, ...pacing } : { maxRecords };
-  const leasedForMs = minBy(leases, ({ until }) => until - now);
+  const leasedForMs = leasedFor(policy, leases, now);
   const limits = {
     rate: granted.rate,
     maxRecords: granted.maxRecords,
@@ -99,5 +108,6 @@ export function issueLimits(
     maxWaitMs: policy.minRecordsPerBatch === undefined ? undefined : policy.maxWaitMs,
     shards: Object.fromEntries(shards.map(({ id, state }, index) => [id, shardLimit(shardRecords[index] ?? 0, state)])),
   };
-  return { limits, granted };
+  if (policy.mode === "enforce") return { limits, granted };
+  return { limits: openLimits(limits, { control, intervalMs, lastBatch: worker.lastBatch }, shards), granted };
 }

@@ -10,12 +10,20 @@ import type { LedgerEntry } from "./ledger.ts";
 /** A worker that keeps up may read this multiple of what it wants, which lower priorities are not cut for. */
 const BURST = 2;
 
+/** A guard learns its rate by cutting, which it cannot do in observe mode. So load is taken to scale its gauge. */
+function adviseGuardShare(guards: readonly Guard[], { reads }: Applicant): GuardShare | undefined {
+  const over = guards.filter(({ condition }) => condition === "over" || condition === "unmet");
+  const shares = over.map(({ name, max, value = max }) => ({ name, rate: roundFigure((reads * max) / value) }));
+  return shares.sort((a, b) => a.rate - b.rate)[0];
+}
+
 export function findGuardShare(
   guards: readonly Guard[],
-  { isCaughtUp, reportsLag, startRate }: LeaseRequest,
+  { pool, isCaughtUp, reportsLag, startRate }: LeaseRequest,
   applicant: Applicant,
   entries: readonly LedgerEntry[],
 ): GuardShare | undefined {
+  if (pool.adviceOn) return adviseGuardShare(guards, applicant);
   const guard = tightestGuard(guards);
   if (!guard) return undefined;
   const demands = applicant.demands.map(({ want, ceiling }) => ({

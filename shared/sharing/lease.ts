@@ -21,6 +21,8 @@ export interface Pool {
   /** In place of `capacities`: the named budget, whose rate is read at each renewal. */
   budget?: string;
   isPerShard?: true;
+  /** In observe mode: the id of the pool that this is a copy of. */
+  adviceOn?: string;
 }
 
 export interface LeaseRequest {

@@ -230,8 +230,3 @@ export class Table {
     throw new Problem(503, "Too many requests are changing the same item at once. Try again.");
   }
 }
-
-/** Throws unless the table can be read. */
-export async function checkTable(table: Table): Promise<void> {
-  await table.get({ pk: "healthz", sk: "healthz" });
-}

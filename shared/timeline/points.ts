@@ -3,7 +3,7 @@ import { roundOrNull } from "../format.ts";
 import { groupBy } from "../lists.ts";
 import { maxBy, sumBy } from "../numbers.ts";
 import { mapFigures, type SeriesPoint } from "../series/figures.ts";
-import { joinTimes } from "../series/join.ts";
+import { joinExcessBy, joinTimes } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
 
 /** A group's figures over a minute or more. */
@@ -21,6 +21,7 @@ function joinPeriods(periods: readonly Period[]): Period {
     at: maxBy(periods, ({ at }) => at),
     minutes: sumBy(periods, ({ minutes }) => minutes),
     ...mapFigures((name) => roundOrNull(joined[name])),
+    ...joinExcessBy(periods),
   };
 }
 

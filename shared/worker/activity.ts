@@ -19,6 +19,8 @@ export interface Activity extends Doubts {
   assignedAt?: number;
   /** When it made a planned exit, if it has not reported since. */
   leftAt?: number;
+  /** It left because its work was finished, so nobody need take its place. */
+  isDone?: true;
   intervalMs: number;
   /** Oldest first. */
   minutes: Minute[];
@@ -27,11 +29,20 @@ export interface Activity extends Doubts {
 
 export const NO_ACTIVITY: Activity = { seenAt: 0, reportedAt: 0, batchAt: 0, intervalMs: 0, minutes: [] };
 
-/** `lastShards` and `granted` are from before the report. `now` is when it arrived. */
+interface Circumstances {
+  /** These two are from before the report. */
+  lastShards: readonly Shard[];
+  granted: Grant;
+  /** When it arrived. */
+  now: number;
+  /** The grant was only advice. */
+  isObserved?: boolean;
+}
+
 export function advanceActivity(
   last: Activity & { clock?: Pick<WorkerClock, "offsetMs"> },
   sent: Report,
-  { lastShards, granted, now }: { lastShards: readonly Shard[]; granted: Grant; now: number },
+  { lastShards, granted, now, isObserved }: Circumstances,
 ): { activity: Activity; released: Release[] } {
   const limit = granted.maxRecords;
   const { report, doubtedCount, doubtedAge } = believe(last, sent, limit);
@@ -42,7 +53,7 @@ export function advanceActivity(
   const slowByMs = -(last.clock?.offsetMs ?? 0);
   const hasLeapt = slowByMs > 0 && elapsedMs - (now - last.seenAt) > slowByMs / 2 + sent.batchIntervalMs;
   const isAfterGap = hasLeapt || last.leftAt !== undefined;
-  const minutes = rollUp(last.minutes, report, { granted, keepsShards, isAfterGap });
+  const minutes = rollUp(last.minutes, report, { granted, keepsShards, isAfterGap, isObserved });
   const isReassigned = minutes.at(-1)?.assignment !== last.minutes.at(-1)?.assignment;
   const activity = {
     seenAt: now,
@@ -50,6 +61,7 @@ export function advanceActivity(
     batchAt: isHeartbeat(report) ? last.batchAt : at,
     assignedAt: isReassigned ? at : last.assignedAt,
     leftAt: undefined,
+    isDone: undefined,
     intervalMs: report.batchIntervalMs,
     minutes,
     stragglers: followStragglers(hasLeapt ? undefined : last.stragglers, report, { limit, elapsedMs }),

@@ -135,7 +135,7 @@ test("importing the client loads no package, and nothing of the server", async (
     for (const { path, kind } of inputs[file]?.imports ?? []) if (kind === "import-statement") loaded.add(path);
   }
   const allowed =
-    /^(node:|client\/|shared\/(\w+|contract\/(news|slots|source-fault)|control\/(split|water-fill))\.ts$)/;
+    /^(node:|client\/|shared\/(\w+|contract\/(news|slots|source-fault)|control\/(open-batch|split|water-fill))\.ts$)/;
   expect([...loaded].filter((path) => !allowed.test(path))).toEqual([]);
   expect(loaded).toContain("client/kinesis/source.ts");
 });

@@ -261,9 +261,32 @@ import json, time
 from headgate.api import Api
 from headgate.link import Link
 time.monotonic = lambda: 0
-link = Link(Api("orders", "billing", "${url}", None, ${PATIENCE_MS}), "w", 1000, 10)
+link = Link(Api("orders", "billing", "${url}", None, ${PATIENCE_MS}), "w", 1000, 10, None)
 link.start({"records": 0, "processingMs": 0, "shards": {}})
 print(json.dumps([round(1000 * link.next_start(due_ms / 1000 - 1, False)) for due_ms in ${JSON.stringify(dueTimes)}]))`;
   const { stdout } = await python(["-c", script]);
   expect(JSON.parse(stdout)).toEqual(dueTimes.map((dueAt) => nextSlotTime(300, dueAt, 1000)));
+});
+
+test("a Python job in observe mode is not slowed by an outage, ends when it is drained, and says that it is done", async () => {
+  const { url, group } = await startService({ now: Date.now });
+  const script = `
+import sys, headgate
+class Job:
+    left = 9000
+    def lags(self): return {"0": self.left}
+    def fetch(self, shares, timeout_s): pass
+    def read(self, shard, most): return [0] * min(most, self.left)
+    def commit(self, counts): self.left -= counts.get("0", 0)
+    def is_drained(self): return self.left == 0
+    def close(self): pass
+headgate.consume(Job(), lambda records: print(len(records)), stream="orders", group="billing", url=sys.argv[1],
+                 mode="observe", batch_interval_ms=200, timeout_ms=${PATIENCE_MS})`;
+  const closed = await listen(createServer());
+  await closed.close();
+  expect((await python(["-c", script, closed.url])).stdout).toBe("500\n2000\n6500\n");
+
+  await group().setPolicy({ paused: true });
+  await python(["-c", script, url]);
+  expect(await group().get("status")).toMatchObject({ health: "ok", workers: [{ state: "done" }] });
 });

@@ -33,7 +33,7 @@ function Title({ status, policy, stream, group }: GroupRef & { status: Status; p
       <Badge tone={status.health} />
       {policy?.paused && <span class="tag">paused</span>}
       {mutedUntil !== undefined && <span class="tag">muted until {moment(mutedUntil)}</span>}
-      {policy?.mode === "observe" && <span class="tag">observe mode: limits are advice</span>}
+      {policy?.mode === "observe" && <span class="tag">observe mode: limits are only advice</span>}
       <p class="note">
         {size} · last report {ago(status.lastReportAt, status.judgedAt)}
       </p>

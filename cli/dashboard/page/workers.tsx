@@ -9,10 +9,10 @@ import { blamedWorker, blamingFinding } from "./blame.ts";
 import { lagText } from "./figures.tsx";
 import { scrollToCharts, workerChoices } from "./range.ts";
 
-const STATES = ["silent", "active", "paused", "idle", "replaced", "left"];
+const STATES = ["silent", "active", "paused", "idle", "replaced", "left", "done"];
 const TONES: Partial<Record<WorkerStatus["state"], Tone>> = { silent: "critical", active: "ok", paused: "info" };
 
-export const isGone = ({ state }: WorkerStatus): boolean => state === "left" || state === "replaced";
+export const isGone = ({ state }: WorkerStatus): boolean => ["left", "done", "replaced"].includes(state);
 
 /** A worker that keeps up has a small lag which changes with every batch, and would reshuffle the table. */
 const backlogMs = ({ lagMs, batchIntervalMs }: WorkerStatus): number =>

@@ -86,6 +86,7 @@ export function Chart(props: ChartProps) {
               {label} <b>{UNITS[unit].full(valueAt(shown, figure))}</b>
             </span>
           ))}
+          {lines[0]?.figure === "excessRate" && <code>{shown?.excessBy}</code>}
         </span>
       </figcaption>
       {shown ? (

@@ -31,6 +31,7 @@ export const bound = (label: string, figure: string): Line => ({ label, figure, 
 /** A chart of `figure`, with the figure that it stays under. One that is optional is left out if it has no values. */
 const KINDS: { title: string; figure: FigureName; under?: FigureName; needsBatches?: true; isOptional?: true }[] = [
   { title: "Input rate", figure: "readRate", under: "rate" },
+  { title: "If limits were enforced", figure: "excessRate", isOptional: true },
   { title: "Processing time", figure: "batchMs", under: "intervalMs", needsBatches: true },
   { title: "Lag", figure: "lagRecords", isOptional: true },
   { title: "Age of the lag", figure: "lagMs", isOptional: true },

@@ -13,6 +13,7 @@ const TITLES: Partial<Record<Code, string>> = {
   "guard-unmet": "Gauge stays over",
   "guard-silent": "Gauge is silent",
   "cap-binding": "Held by a cap",
+  "would-limit": "Would be held back",
   slowed: "Slower than usual",
   "at-floor": "Stuck at the floor",
   oscillating: "Rate oscillating",

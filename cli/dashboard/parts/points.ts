@@ -5,7 +5,7 @@ import type { FigureValues } from "../../../shared/series/figures.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
 
 /** A point with no figures makes a gap in the lines. One with `stepMs` stands for the period of that length around it. */
-export type Point = FigureValues & { at: number; stepMs?: number };
+export type Point = FigureValues & { at: number; stepMs?: number; excessBy?: string };
 
 /** A chart may also draw figures that a group does not have, such as a gauge's. */
 export const valueAt = (point: Point | undefined, figure: string): Figure =>

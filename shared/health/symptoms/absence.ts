@@ -20,7 +20,7 @@ export const detectSilence: Rule = ({ now, workers, present, isResting, firstRep
     evidence: { lastReportAt, silentMs: lastReportAt && now - lastReportAt, workers: last.length },
     remedy: isMisdated
       ? "Check the workers' clocks, and that they send completedAt as the time at which the batch ended."
-      : `Check that the workers are running and can reach the service. ${haveLeft ? "If the group runs on a schedule, set alarms.silentMs above the time between its runs. " : ""}If it is retired, delete it.`,
+      : `Check that the workers are running and can reach the service. ${haveLeft ? "If the group runs on a schedule, set alarms.silentMs above the time between its runs. " : ""}If it is a job that has finished, have it leave as done, or delete it.`,
   };
 };
 

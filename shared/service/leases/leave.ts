@@ -38,10 +38,12 @@ async function giveUpLeases(service: Service, ref: WorkerRef, change: (worker: W
   await Promise.all(entries.map(({ pool, entry }) => removeEntry(table, pool, entry)));
 }
 
-/** A planned exit. The worker's item stays, since its shards still need a reader. */
-export const leave = (service: Service, ref: WorkerRef): Promise<void> =>
+/** A planned exit. The worker's item stays, since its shards still need a reader unless it `isDone`. */
+export const leave = (service: Service, ref: WorkerRef, isDone = false): Promise<void> =>
   giveUpLeases(service, ref, (worker) =>
-    worker.leftAt ? undefined : { ...worker, leftAt: service.now(), leases: [] },
+    worker.leftAt && (worker.isDone || !isDone)
+      ? undefined
+      : { ...worker, leftAt: service.now(), isDone: isDone || undefined, leases: [] },
   );
 
 /** Frees what the group's workers hold, of every pool but those `kept`. */

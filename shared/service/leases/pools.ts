@@ -23,13 +23,16 @@ const STREAM_PREFIX = "stream#";
 
 export const isOnStream = ({ pool }: Lease): boolean => pool.startsWith(STREAM_PREFIX);
 
+/** Workers that only observe divide a copy of the pool among themselves, so they take nothing from those that obey. */
+const asAdvice = (pool: Pool): Pool => ({ ...pool, id: `advice#${pool.id}`, adviceOn: pool.id });
+
 export function groupPools(service: Service, ref: GroupRef, { mode, maxRatePerGroup, budget }: Policy): Pool[] {
   const pools: Pool[] = [];
-  if (mode === "observe") return pools;
   if (maxRatePerGroup !== undefined) {
     pools.push({ id: `group#${groupName(ref)}`, limiter: "maxRatePerGroup", capacities: [maxRatePerGroup] });
   }
   if (budget !== undefined) pools.push(budgetPool(budget));
+  if (mode === "observe") return pools.map(asAdvice);
   if (isKinesis(service, ref)) {
     pools.push({ id: STREAM_PREFIX + ref.stream, limiter: "kinesis", capacities: SHARD_CAPACITIES, isPerShard: true });
   }

@@ -1,12 +1,23 @@
 // Renews a worker's leases, one pool after the other. Each renewal reserves a share, and then confirms it.
 import { groupName, MAX_RATE, type WorkerRef } from "../../contract/values.ts";
 import { findLease, type Lease, type LeaseRequest } from "../../sharing/lease.ts";
+import { totalReads, unexpiredEntries } from "../../sharing/ledger.ts";
+import { readAllPages } from "../../store/ledgers.ts";
 import type { Worker } from "../../worker/state.ts";
-import { loadBudget } from "../budgets/load.ts";
+import { type LoadedBudget, loadBudget } from "../budgets/load.ts";
 import type { Service } from "../service.ts";
 import { confirm } from "./confirm.ts";
 import { holderId } from "./pools.ts";
 import { type Renewal, reserve, roundDown } from "./reserve.ts";
+
+/** One that has been deleted grants nothing. Workers that only observe divide what the others would leave them. */
+async function budgetCapacity({ table, now }: Service, { pool, priority }: LeaseRequest, budget?: LoadedBudget) {
+  const { rate } = budget?.settings ?? { rate: 0 };
+  if (!rate || !pool.adviceOn) return rate ?? MAX_RATE;
+  const entries = unexpiredEntries((await readAllPages(table, pool.adviceOn)).entries, now());
+  const left = Math.max(0, rate - totalReads(entries.filter((entry) => entry.priority > priority)));
+  return Math.max(left / 2, left - totalReads(entries.filter((entry) => entry.priority === priority)));
+}
 
 /** The worker asks for no more than `usableRate`. */
 async function prepareRenewal(
@@ -27,8 +38,7 @@ async function prepareRenewal(
   return {
     request,
     applicant: { holder: holderId(ref), group, priority, reads, demands, shards },
-    // A budget that has been deleted grants nothing.
-    capacities: pool.capacities ?? [budget ? (budget.settings.rate ?? MAX_RATE) : 0],
+    capacities: pool.capacities ?? [await budgetCapacity(service, request, budget)],
     budget,
     previous: findLease(leases, pool),
     intervalMs,

@@ -171,7 +171,8 @@ function requestLeases(
   const unsharedRate = unsharedGrant(service, worker, policy, report).rate;
   const demand = estimateDemand(report, { maxRecords: granted?.maxRecords ?? 0, usage, isInDebt, unsharedRate });
   // A worker whose batches overrun reads less than its rate, and yet would read more under a higher one.
-  const isHeld = granted && isGuard(granted.limitedBy) && demand.wantsMore && !report.failed;
+  const isHeld =
+    policy.mode === "enforce" && granted && isGuard(granted.limitedBy) && demand.wantsMore && !report.failed;
   const reads = roundFigure(Math.max(usage, isHeld ? granted.rate : 0));
   const { priority, initialRate: startRate = DEFAULT_INITIAL_RATE } = policy;
   return leaseRequests(pools, report, { ...demand, priority, canHold, startRate, reads, recordBytes });

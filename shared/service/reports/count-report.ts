@@ -45,14 +45,28 @@ export function countReport(progress: Progress, stamped: Report, context: Contex
 
   worker.granted ??= unsharedGrant(service, worker, policy, report);
   const { granted } = worker;
-  if (!report.continuous) progress.estimate = learnFromReport(worker, report, granted, context);
-  const { activity, released } = advanceActivity(worker, report, { lastShards: progress.shards, granted, now });
+  const isObserved = policy.mode === "observe";
+  if (!report.continuous) {
+    progress.estimate = learnFromReport(worker, report, isObserved ? coverBatch(granted, report) : granted, context);
+  }
+  const { activity, released } = advanceActivity(worker, report, {
+    lastShards: progress.shards,
+    granted,
+    now,
+    isObserved,
+  });
   Object.assign(worker, activity);
   progress.released = progress.released.concat(released);
   progress.shards = report.shards;
   progress.report = report;
   return granted;
 }
+
+/** In observe mode a batch that passes its advice is no mistake, so it is learned from as if it had been granted. */
+const coverBatch = (granted: Grant, { records, batchIntervalMs }: Report): Grant =>
+  records > granted.maxRecords
+    ? { ...granted, maxRecords: records, rate: (records * 1000) / batchIntervalMs }
+    : granted;
 
 /** Updates all that the worker's limits follow from, and returns what the estimator said. */
 function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service: { estimators }, policy }: Context) {
@@ -62,7 +76,10 @@ function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service
     worker.paidUntil = payForBatch(worker.paidUntil, sent, granted);
   // An event-driven worker sends a heartbeat to ask for limits, not because it is idle.
   if (isBatch || !sent.eventDriven) {
-    worker.usage = updateUsage(worker.usage, { ...report, records: believedRecords(report, worker, granted) });
+    worker.usage = updateUsage(worker.usage, {
+      ...report,
+      records: believedRecords(report, worker, granted),
+    });
     if (learnsSink(policy)) worker.sink = observeReport(worker.sink ?? NEW_MEMBER, sent, granted);
   }
   worker.recordBytes = meanRecordBytes(sent, worker.recordBytes);

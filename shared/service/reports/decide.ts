@@ -4,13 +4,13 @@ import type { Hold, Limits } from "../../contract/limits.ts";
 import { isHeartbeat } from "../../contract/report.ts";
 import type { Grant } from "../../control/estimator.ts";
 import { planHold } from "../../control/hold.ts";
-import { formatLimiter } from "../../control/limiter.ts";
+import { formatLimiter, toPublicGrant } from "../../control/limiter.ts";
 import { minBy } from "../../numbers.ts";
 import { findLease, type Lease } from "../../sharing/lease.ts";
 import { limitDebt } from "../../worker/invocations.ts";
 import type { Worker } from "../../worker/state.ts";
 import { leasesInUse } from "../leases/update.ts";
-import { issueLimits } from "../limits.ts";
+import { issueLimits, leasedFor } from "../limits.ts";
 import type { Service } from "../service.ts";
 import type { Step } from "./apply-request.ts";
 
@@ -21,12 +21,22 @@ const REPORTS_PER_SILENCE = 3;
 export function decide(service: Service, step: Step): { limits: Limits; worker: Worker } {
   const { ref, now, policy, report, counted } = step;
   const leases = leasesInUse(step);
-  const { limits, granted } = issueLimits(service, ref, { ...step.worker, leases }, policy, report.shards, now);
-  limits.hold = step.canHold ? offerHold(service, step, leases, granted) : undefined;
+  const lastBatch = isHeartbeat(report) ? (step.heldBatches.at(-1) ?? step.worker.batches.at(-1)) : report;
+  const { limits, granted } = issueLimits(
+    service,
+    ref,
+    { ...step.worker, leases, lastBatch },
+    policy,
+    report.shards,
+    now,
+  );
+  const { rate, maxRecords, advice } = limits;
+  // Whether a batch is news depends on the limits that the worker obeys, and not on advice.
+  const obeyed: Grant = advice ? { rate, maxRecords, limitedBy: "estimate" } : granted;
+  limits.hold = step.canHold ? offerHold(service, step, leases, obeyed) : undefined;
   if (limits.hold) {
     // A worker that holds its reports needs limits that last that much longer.
-    const leasedForMs = minBy(leases, ({ until }) => until - now);
-    limits.validForMs = Math.floor(Math.min(limits.validForMs + limits.hold.forMs, leasedForMs));
+    limits.validForMs = Math.floor(Math.min(limits.validForMs + limits.hold.forMs, leasedFor(policy, leases, now)));
   }
 
   const { paidUntil: lastPaidUntil = 0 } = step.worker;
@@ -35,7 +45,10 @@ export function decide(service: Service, step: Step): { limits: Limits; worker: 
   // An event-driven worker remembers nothing between batches, so the service tells it how long to wait.
   if (paidUntil && report.eventDriven && limits.mode === "enforce") limits.waitMs = Math.max(0, paidUntil - now);
 
-  const entry = counted && !isHeartbeat(report) ? [historyEntry({ ...report, completedAt: step.stamp }, limits)] : [];
+  const entry =
+    counted && !isHeartbeat(report)
+      ? [historyEntry({ ...report, completedAt: step.stamp }, toPublicGrant(granted))]
+      : [];
   return {
     limits,
     worker: {
@@ -63,7 +76,7 @@ function offerHold(service: Service, step: Step, leases: Lease[], granted: Grant
     isShareEnough: binding && findLease(leases, binding.pool)?.sufficed,
     report,
     granted,
-    lastGranted: worker.granted ?? granted,
+    lastGranted: (policy.mode === "enforce" && worker.granted) || granted,
     control: worker.control,
     estimators: service.estimators,
     dueInMs: Math.min(

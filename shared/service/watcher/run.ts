@@ -8,10 +8,11 @@ import { staleSummary, withoutOldVerdict } from "../../health/summary.ts";
 import { storeFold } from "../../store/departed.ts";
 import { type ListedGroup, listStoredGroups } from "../../store/directory.ts";
 import { SUMMARIES_PER_PAGE, writeSummaries } from "../../store/summaries.ts";
+import { writeWatcherRun } from "../../store/watcher-run.ts";
 import { changesSince, type OpenFinding } from "../../watch/changes.ts";
-import { GROUPS, WATCHER_ABSENT, WATCHER_ERRORS } from "../../watch/metric-names.ts";
+import { GROUPS, UNNAMED_CRITICAL, WATCHER_ABSENT, WATCHER_ERRORS } from "../../watch/metric-names.ts";
 import { writeNotice } from "../../watch/notice.ts";
-import { add, addGroup, addWorkers, newTally, type Tally } from "../../watch/tally.ts";
+import { add, addGroup, addUnnamedGroup, addWorkers, newTally, type Tally } from "../../watch/tally.ts";
 import { GROUPS_AT_ONCE, lastSummaries } from "../groups.ts";
 import { type JudgedGroup, tryToJudgeGroup } from "../judge-group.ts";
 import type { Service } from "../service.ts";
@@ -99,7 +100,7 @@ export async function watch(
   const startedAt = now();
   const storeAndSend = createOutbox(service, publish);
   const findLast = lastSummaries(service);
-  const fleet = newTally().set(GROUPS, 0);
+  const fleet = newTally().set(GROUPS, 0).set(UNNAMED_CRITICAL.metric, 0);
   add(fleet, WATCHER_ERRORS.metric, readMetrics ? await readGauges(service, readMetrics) : 0);
   const budgets = new Set(deployment.budgets.map(({ name }) => name));
   const named = new Map(
@@ -131,6 +132,8 @@ export async function watch(
     if (own) {
       addGroup(own, codes, current.figures);
       addWorkers(own, current);
+    } else {
+      addUnnamedGroup(fleet, codes);
     }
     add(fleet, GROUPS, 1);
     if (!isComplete) add(fleet, WATCHER_ERRORS.metric, 1);
@@ -138,5 +141,8 @@ export async function watch(
   }
   if (unwritten.length > 0) await writePage();
   await recordBudgets(service, budgets);
+  await writeWatcherRun(table, now()).catch((error) =>
+    log({ level: "warn", message: "The time of this run was not stored", cause: String(error) }),
+  );
   return { startedAt, fleet: fleet.set(WATCHER_ABSENT.metric, 1), groups: [...named.values()] };
 }

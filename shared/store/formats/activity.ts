@@ -8,6 +8,7 @@ import type { Activity } from "../../worker/activity.ts";
 import type { Detail } from "../../worker/state.ts";
 import { columnsSchema, toColumns } from "./columns.ts";
 import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
+import { limiterSchema } from "./limiter.ts";
 import { stageSchema } from "./stages.ts";
 
 export const minutesSchema = columnsSchema(
@@ -29,6 +30,8 @@ export const minutesSchema = columnsSchema(
     allowed: number,
     swing: number,
     heldMs: number,
+    excess: optionalNumber,
+    excessBy: limiterSchema.optional(),
     lagRecords: optionalNumber,
     lagMs: optionalNumber,
     lowLagRecords: optionalNumber,
@@ -65,6 +68,7 @@ export const presenceFields = {
   batchAt: number,
   assignedAt: optionalNumber,
   leftAt: optionalNumber,
+  isDone: optionalFlag,
   intervalMs: number,
   minutes: minutesSchema,
 };

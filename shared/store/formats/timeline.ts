@@ -16,6 +16,7 @@ const periodsSchema = columnsSchema(
   z.object({
     at: number,
     minutes: number,
+    excessBy: z.string().optional(),
     ...mapFigures(() => figure),
   } satisfies Fields<Period>),
 );

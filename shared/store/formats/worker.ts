@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { Control } from "../../control/control.ts";
 import type { Grant } from "../../control/estimator.ts";
-import { NAMED_LIMITERS, parseLimiter } from "../../control/limiter.ts";
+import { parseLimiter } from "../../control/limiter.ts";
 import type { WorkerClock } from "../../worker/clock.ts";
 import type { ShardSet } from "../../worker/name-clash.ts";
 import type { Snapshot, Worker } from "../../worker/state.ts";
@@ -11,6 +11,7 @@ import { toColumns } from "./columns.ts";
 import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
 import { historyEntriesSchema } from "./history.ts";
 import { leaseSchema } from "./ledger.ts";
+import { limiterSchema } from "./limiter.ts";
 import { storedSettingsSchema } from "./settings.ts";
 import { memberSchema, packMember } from "./sink.ts";
 
@@ -23,12 +24,6 @@ const controlSchema = z.object({
   turn: number,
   reach: z.object({ shortBatches: number, factor: optionalNumber }).optional(),
 } satisfies Fields<Control>);
-
-const limiterSchema = z.union([
-  z.enum(NAMED_LIMITERS),
-  z.object({ budget: z.string() }),
-  z.object({ guard: z.string() }),
-]);
 
 const grantSchema = z.object({ rate: number, maxRecords: number, limitedBy: limiterSchema } satisfies Fields<Grant>);
 
