@@ -33,7 +33,7 @@ export const GUARD = {
    * A gauge is steep if it climbs from `idle` to `aim` of its maximum while the rate grows by less than `growth`. It is
    * then aimed there. One that jumps from idle past `jump` does not count: it may not have been measured before.
    */
-  steep: { idle: 0.1, jump: 0.3, aim: 0.4, growth: 2 },
+  steep: { idle: 0.075, jump: 0.25, aim: 0.3, growth: 2 },
   /** What the workers take to hear of a new rate and to act on it. */
   workersDelayMs: 4.4 * SECOND_MS,
   /**
