@@ -124,6 +124,7 @@ const groupSummarySchema = groupRefSchema.extend({
   headline: z.string().nullable().describe("The summary of the first of them"),
   activeWorkers: z.number(),
   budget: z.string().optional().describe("The budget that its policy names"),
+  observes: z.literal(true).optional().describe("It is in observe mode, so its rate and limitedBy are only advice"),
   lastIncident: briefIncidentSchema
     .optional()
     .describe("Of the last 24 hours: its latest critical one, or else its latest"),

@@ -41,7 +41,11 @@ export interface JudgedGroup extends Judgement {
 
 function summarize(service: Service, ref: GroupRef, judgement: Judgement): JudgedGroup {
   const { view, verdict } = judgement;
-  const summary = { ...summarizeGroup(ref, verdict, view.present.length), budget: view.policy.budget };
+  const summary = {
+    ...summarizeGroup(ref, verdict, view.present.length),
+    budget: view.policy.budget,
+    observes: !view.isEnforced || undefined,
+  };
   try {
     const timeline = stepTimeline(service, ref, judgement);
     return { ...judgement, timeline, summary: { ...summary, lastIncident: notableIncident(timeline.next, view.now) } };

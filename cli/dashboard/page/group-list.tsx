@@ -33,6 +33,7 @@ const lagForSorting = ({ codes, figures, judgedAt, lastReportAt }: GroupSummary)
 const tagsOf = (summary: GroupSummary): string[] => [
   ...(summary.figures.limitedBy === "paused" ? ["paused"] : []),
   ...(muteEnd(summary) === undefined ? [] : ["muted"]),
+  ...(summary.observes ? ["observing"] : []),
   ...(summary.stale ? ["stale"] : []),
 ];
 

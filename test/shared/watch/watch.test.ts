@@ -179,3 +179,24 @@ describe("on Kinesis", () => {
     expect(await run()).toMatchObject({ LaggingGroups: 1, WatcherErrors: 1 });
   });
 });
+
+test("an incident raises one alarm's metric once, whether or not its group is named, and a warning raises none", async () => {
+  const groups = [{ stream: "orders", group: "billing", policy: {} }];
+  for (const [name, report, expected] of [
+    ["billing", lagging(), [0, 1]],
+    ["other", lagging(), [1, 0]],
+    ["billing", batch({ checkpointMs: 40_000 }), [0, 0]],
+  ]) {
+    const { service, group, clock } = await startService({ deployment: { groups } });
+    const alarms = [];
+    async function look() {
+      const run = await watch(service, async () => {});
+      alarms.push([byName(run.fleet).UnnamedCriticalGroups, byName(run.groups[0].tally).CriticalGroups]);
+    }
+    await pass(clock, 6, () => group(name).report(report), look);
+    expect((await group(name).get("status")).health).not.toBe("ok");
+    // A group that is behind and then falls silent is still in the same incident.
+    if (expected.includes(1)) await pass(clock, 10, undefined, look);
+    expect(new Set(alarms.slice(3).map(String))).toEqual(new Set([String(expected)]));
+  }
+});
