@@ -80,7 +80,8 @@ export class Headgate extends Construct {
       ...common,
       bundle: distPath("lambda", "watcher"),
       // Lambda gives CPU in proportion to memory, and the watcher needs the CPU.
-      memorySize: 1024,
+      // The least that gives a whole CPU, which is what bounds a run over many groups.
+      memorySize: 1769,
       timeout: Duration.minutes(3),
       environment: { HEADGATE_NAME: name, HEADGATE_TOPIC_ARN: this.noticeTopic.topicArn },
     }).function;

@@ -13,7 +13,7 @@ export const withPlaceholder =
 
 /** 1234.5 becomes 1235, and 0.12345 becomes 0.123: a whole number from 100 up, three digits below. */
 export const roundFigure = (value: number): number =>
-  Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3));
+  Math.abs(value) >= 100 || Number.isInteger(value) ? Math.round(value) : Number(value.toPrecision(3));
 
 /** Rounds a figure for the API, where null stands for unknown. */
 export const roundOrNull = (value: Figure): number | null =>

@@ -40,6 +40,7 @@ async function runTune(file: string, { interval, worker, until, html, decimal, d
     until: until === undefined ? undefined : await parseTime(until, dates).catch((error) => failAt("--until", error)),
     decimal: decimal && DECIMAL_MARKS[decimal],
     dates,
+    hasChart: html !== undefined,
   };
   const result = await withProgress((say) => tuneFile(file, options, say));
   print({ ...result, chart: undefined }, { json }, () => describeResult(result));

@@ -1,5 +1,7 @@
 // Replays a whole history through the service's health rules.
+import { diagnose } from "../../shared/health/judge.ts";
 import { createReplay } from "../../shared/health/replay.ts";
+import { buildView } from "../../shared/health/view.ts";
 import { MINUTE_MS } from "../../shared/time.ts";
 import { type BatchHistory, toReport } from "./history.ts";
 import type { TuneResult } from "./result.ts";
@@ -27,7 +29,7 @@ export function replayFindings(
     if (!isDue && index < batches.length - 1) return;
     last = { at, index };
     onProgress(index + 1);
-    const { health, findings } = replay.statusAt(at);
+    const { health, findings } = diagnose(buildView(replay.observe(at)));
     wasJudged ||= health !== "unknown";
     for (const finding of findings) {
       if (rank(finding) <= rank(worst.get(finding.code) ?? finding)) worst.set(finding.code, { ...finding, at });

@@ -1,14 +1,11 @@
-import * as z from "zod";
 import { lagOf } from "../../shared/contract/lag.ts";
 import { parse } from "../../shared/contract/problem.ts";
 import { progressToBatch, sinceLastTriggerMs, sparkProgressSchema } from "../../shared/spark/progress.ts";
 import type { Row } from "./rows.ts";
 
-const eventSchema = z.compile(sparkProgressSchema);
-
 /** The batch that a Structured Streaming progress event tells of. */
 export function progressRow(event: unknown): Row {
-  const progress = parse(eventSchema, event);
+  const progress = parse(sparkProgressSchema, event);
   const { shards, completedAt, records, processingMs, checkpointMs } = progressToBatch(progress);
   return {
     completedAt,

@@ -29,6 +29,28 @@ function detectNotation({ sample, delimiter }: CsvLayout, columns: Column[]): No
 const RULE = /^[-=+:\s]+$/;
 const SUMMARY = /^((grand |sub)?totals?|sum|average|avg|mean|median|min|max|count)\b:?$/i;
 
+const isFilled = (cell = ""): boolean => cell.trim() !== "";
+
+/** Tells a batch from a note, such as a total, and from layout, such as an empty row or a repeated header. */
+function createClassifier(columns: Column[], width: number): (cells: string[]) => "batch" | "note" | "layout" {
+  const workerIndex = columns.find(({ field }) => field === "worker")?.index ?? -1;
+  const isRepeatedHeader = (cells: string[]) => columns.every(({ index, name }) => cells[index]?.trim() === name);
+  return (cells) => {
+    if (cells.length === width && /^\d/.test(cells[0] ?? "") && isFilled(cells[1])) return "batch";
+    const filled = cells.filter(isFilled);
+    const first = filled[0]?.trim() ?? "";
+    if (filled.every((cell) => RULE.test(cell)) || isRepeatedHeader(cells)) return "layout";
+    // In a table copied from Spark's UI, a row's last cell is on a line of its own.
+    if (filled.length === 1) return /^\d+\/\d+/.test(first) && !first.includes(":") ? "layout" : "note";
+    // "#" or "Total" marks a comment or summary row only where a figure belongs. A worker may have such a name.
+    const startsWithFigure = columns.some(({ index, kind }) => kind !== "text" && cells[index] === filled[0]);
+    const isComment = first.startsWith("#") && (startsWithFigure || filled.length < columns.length);
+    if (isComment || (SUMMARY.test(first) && cells[workerIndex] !== filled[0])) return "note";
+    if (cells.slice(width).some(isFilled)) throw new Failure(`has ${cells.length} cells, and the header ${width}`);
+    return "batch";
+  };
+}
+
 export const findHeader = (head: string) => detectLayout(head, (cells) => missingFields(cells).length === 0);
 
 export async function readCsv({ head, chunks }: Text, given: Notation, collector: RowCollector): Promise<void> {
@@ -42,26 +64,14 @@ export async function readCsv({ head, chunks }: Text, given: Notation, collector
     { decimal: given.decimal ?? found.decimal, dates: given.dates ?? found.dates },
     collector,
   );
-  const workerIndex = columns.find(({ field }) => field === "worker")?.index ?? -1;
-  const isRepeatedHeader = (cells: string[]) => columns.every(({ index, name }) => cells[index]?.trim() === name);
+  const classify = createClassifier(columns, header.length);
 
   await forEachCsvRow(chunks, layout, (cells, number) => {
-    const filled = cells.filter((cell) => cell.trim() !== "");
-    const first = filled[0]?.trim() ?? "";
-    if (filled.every((cell) => RULE.test(cell)) || isRepeatedHeader(cells)) return;
-    // "#" or "Total" marks a comment or summary row only where a figure belongs. A worker may have such a name.
-    const startsWithFigure = columns.some(({ index, kind }) => kind !== "text" && cells[index] === filled[0]);
-    // In a table copied from Spark's UI, a row's last cell is on a line of its own.
-    if (filled.length === 1 && /^\d+\/\d+/.test(first) && !first.includes(":")) return;
-    const isComment = first.startsWith("#") && (startsWithFigure || filled.length < columns.length);
-    const isNote = filled.length === 1 || isComment || (SUMMARY.test(first) && cells[workerIndex] !== filled[0]);
     try {
-      if (!isNote && cells.slice(header.length).some((cell) => cell.trim() !== "")) {
-        throw new Failure(`has ${cells.length} cells, and the header ${header.length}`);
-      }
-      const row = isNote ? undefined : parseRow(cells);
+      const kind = classify(cells);
+      const row = kind === "batch" ? parseRow(cells) : undefined;
       if (row) collector.add(row);
-      else collector.skip(`row ${number}`);
+      else if (kind !== "layout") collector.skip(`row ${number}`);
     } catch (error) {
       failAt(`row ${number}`, error);
     }

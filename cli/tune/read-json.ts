@@ -12,7 +12,7 @@ import { chooseColumns, missingFields } from "./columns.ts";
 import { progressRow } from "./progress-row.ts";
 import { createRowParser, type Notation, type Row, type RowCollector } from "./rows.ts";
 
-const detailSchema = z.compile(z.object({ shards: reportSchema.shape.shards, stages: reportSchema.shape.stages }));
+const detailSchema = z.object({ shards: reportSchema.shape.shards, stages: reportSchema.shape.stages });
 
 function parseDetail({ shards, stages }: { shards?: unknown; stages?: unknown }): Partial<Row> {
   if (shards == null && stages == null) return {};

@@ -35,7 +35,7 @@ export interface TuneResult {
   };
   /** What the data cannot tell, and what was assumed. */
   caveats: string[];
-  /** At most 2,000 batches, oldest first, each with the limit that `adaptive` would have answered. */
+  /** If asked for: at most 2,000 batches, oldest first, each with the limit that `adaptive` would have answered. */
   chart: BatchPoint[];
 }
 

@@ -15,18 +15,15 @@ export interface Notation {
   dates?: DateOrder;
 }
 
-// Compiled, since it runs for each of a million rows.
-const rowSchema = z.compile(
-  z.object({
-    ...batchTotalsSchema.omit({ bytes: true }).shape,
-    completedAt: instant.optional(),
-    readAt: instant.optional(),
-    batchIntervalMs: intervalMs.optional(),
-    lagRecords: shardSchema.shape.lagRecords,
-    lagMs: shardSchema.shape.lagMs,
-    worker: workerId.optional(),
-  }),
-);
+const rowSchema = z.object({
+  ...batchTotalsSchema.omit({ bytes: true }).shape,
+  completedAt: instant.optional(),
+  readAt: instant.optional(),
+  batchIntervalMs: intervalMs.optional(),
+  lagRecords: shardSchema.shape.lagRecords,
+  lagMs: shardSchema.shape.lagMs,
+  worker: workerId.optional(),
+});
 
 /** One batch, as the file has it. */
 export interface Row extends z.output<typeof rowSchema> {

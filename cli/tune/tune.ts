@@ -19,7 +19,7 @@ import { chooseSizing, profileCapacity } from "./sizing.ts";
 const LEARNED_BATCHES = 20_000;
 const SHORT_MS = 5 * MINUTE_MS;
 
-function analyze(file: string, history: BatchHistory, say: (doing: string) => void): TuneResult {
+function analyze(file: string, history: BatchHistory, hasChart: boolean, say: (doing: string) => void): TuneResult {
   const { worker, batches, intervalMs } = history;
   const [from = 0, until = 0] = [batches[0]?.completedAt, batches.at(-1)?.completedAt];
   const { findings, wasJudged } = replayFindings(history, (done) =>
@@ -43,7 +43,7 @@ function analyze(file: string, history: BatchHistory, say: (doing: string) => vo
     history: { file, worker, batches: batches.length, from, until, batchIntervalMs: intervalMs, ...arrivals },
     findings,
     caveats,
-    chart: chartBatches(recent),
+    chart: hasChart ? chartBatches(recent) : [],
   };
   if (!profile) return known;
 
@@ -65,11 +65,11 @@ function analyze(file: string, history: BatchHistory, say: (doing: string) => vo
 
 export async function tuneFile(
   file: string,
-  options: Notation & Selection = {},
+  options: Notation & Selection & { hasChart?: boolean } = {},
   say = (_doing: string) => {},
 ): Promise<TuneResult> {
   const history = await readRows(file, options, (rows) => say(`Read ${amount(rows)} batches`))
     .then((fileRows) => buildHistory(fileRows, options))
     .catch((error) => failAt(fileLabel(file), error));
-  return analyze(fileLabel(file), history, say);
+  return analyze(fileLabel(file), history, options.hasChart ?? false, say);
 }

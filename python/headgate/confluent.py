@@ -13,10 +13,10 @@ from .kafka_offsets import (
     DEFAULT_MAX_POLL_MS,
     METADATA_AGE_MS,
     End,
-    Fetched,
     GroupOffsets,
     Name,
     OnGap,
+    TakeRecords,
     Unavailable,
 )
 from .link import log
@@ -72,6 +72,7 @@ def _to_offsets(partitions: list[Any]) -> dict[Name, int]:
 class _Client:
     def __init__(self, topics: list[str], config: Mapping[str, Any]) -> None:
         self._topics, self._has_joined = topics, False
+        self._end_run: Callable[[], None] = lambda: None
         self._on_error = config.get("error_cb", lambda error: log.warning("Kafka: %s", error.str()))
         # An automatic commit would cover records that are only buffered, and an automatic reset would skip some.
         own: dict[str, Any] = {"enable.auto.commit": False, "auto.offset.reset": "error", "error_cb": self._note_error}
@@ -86,26 +87,52 @@ class _Client:
         if self._has_joined:
             self._consumer.unsubscribe()
         self._has_joined = True
+
+        def pass_on(callback: Callable[[list[Name]], None], partitions: list[Any]) -> None:
+            self._end_run()
+            callback([_name(each) for each in partitions])
+
         self._consumer.subscribe(
             self._topics,
-            on_assign=lambda _, assigned: on_assign([_name(each) for each in assigned]),
-            on_revoke=lambda _, revoked: on_revoke([_name(each) for each in revoked]),
+            on_assign=lambda _, assigned: pass_on(on_assign, assigned),
+            on_revoke=lambda _, revoked: pass_on(on_revoke, revoked),
         )
 
     def start_at(self, name: Name, offset: int) -> None:
         """The library asks for the committed offset once the callback has returned."""
 
-    def poll(self, timeout_s: float) -> Iterator[Fetched]:
-        # Not `consume`, whose list may hold records from before a rebalance.
-        for index in range(RECORDS_PER_POLL):
-            message = self._consumer.poll(0 if index else timeout_s)
-            if message is None:
-                return
-            if error := message.error():
-                _raise_if_permanent(error)
-                log.warning("Kafka: %s", error.str())
-            else:
-                yield Fetched(Name(message.topic(), message.partition()), message.offset(), len(message), message)
+    def poll(self, timeout_s: float, take: TakeRecords) -> None:
+        run: list[Any] = []
+
+        def end_run() -> None:
+            if run:
+                take(Name(run[0].topic(), run[0].partition()), run.copy())
+                run.clear()
+
+        self._end_run = end_run
+        poll, topic, partition = self._consumer.poll, None, None
+        try:
+            # Not `consume`, whose list may hold records from before a rebalance.
+            for index in range(RECORDS_PER_POLL):
+                message = poll(0 if index else timeout_s)
+                if message is None:
+                    return
+                if error := message.error():
+                    _raise_if_permanent(error)
+                    log.warning("Kafka: %s", error.str())
+                    continue
+                if message.partition() != partition or message.topic() != topic:
+                    end_run()
+                    topic, partition = message.topic(), message.partition()
+                run.append(message)
+        finally:
+            end_run()
+
+    def offset_of(self, record: Any) -> int:
+        return int(record.offset())
+
+    def count_bytes(self, records: list[Any]) -> int:
+        return sum(map(len, records))
 
     def set_paused(self, name: Name, is_paused: bool) -> None:
         (self._consumer.pause if is_paused else self._consumer.resume)([TopicPartition(*name)])

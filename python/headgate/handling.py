@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Generic
 
 from .api import Json
@@ -121,7 +122,7 @@ class Handling(Generic[Record]):
         if not pages:
             return None
         counts = Counter({shard: len(page) for shard, page in pages.items()})
-        records = [record for page in pages.values() for record in page]
+        records = list(chain.from_iterable(pages.values()))
         began_at = time.monotonic()
         try:
             with getattr(self.source, "while_handling", nullcontext)():

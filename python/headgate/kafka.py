@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
-from .kafka_offsets import Client, Fetched, GroupOffsets, Name, Unavailable
+from .kafka_offsets import Client, GroupOffsets, Name, Unavailable
 from .link import log
 from .source import SourceError
 
@@ -47,7 +45,7 @@ class Partition:
     end_seen_at: float = float("-inf")
     # When the end last moved, or had nothing behind it.
     end_moved_at: float = field(default_factory=time.monotonic)
-    buffer: deque[Fetched] = field(default_factory=deque)
+    buffer: list[Any] = field(default_factory=list)
     buffered_bytes: int = 0
     is_paused: bool = False
 
@@ -59,7 +57,8 @@ class KafkaSource:
         self._client, self._offsets, self._max_poll_s = client, offsets, max_poll_s
         self._partitions: dict[str, Partition] = {}
         self._shares: Mapping[str, int] = {}
-        self._last_read: dict[str, list[Fetched]] = {}
+        self._last_read: dict[str, list[Any]] = {}
+        self._has_fetched = False
         self._upkeep_at = 0.0
         self._must_rejoin = False
         # By the work that failed, until that succeeds.
@@ -83,7 +82,7 @@ class KafkaSource:
     def position(self, shard: str) -> str | None:
         """The offset of the shard's first uncommitted record."""
         buffer = self._partitions[shard].buffer
-        return str(buffer[0].offset) if buffer else None
+        return str(self._client.offset_of(buffer[0])) if buffer else None
 
     def fetch(self, shares: Mapping[str, int], timeout_s: float) -> None:
         self._shares = shares
@@ -98,8 +97,8 @@ class KafkaSource:
             self._upkeep_at = time.monotonic() + UPKEEP_S
 
     def read(self, shard: str, most: int) -> list[Any]:
-        self._last_read[shard] = list(islice(self._partitions[shard].buffer, most))
-        return [fetched.record for fetched in self._last_read[shard]]
+        self._last_read[shard] = self._partitions[shard].buffer[:most]
+        return self._last_read[shard]
 
     @contextmanager
     def while_handling(self) -> Iterator[None]:
@@ -127,10 +126,9 @@ class KafkaSource:
         for shard, count in counts.items():
             # During a slow batch, a partition may have gone to another worker, and may have come back.
             if partition := self._partitions.get(shard):
-                partition.done = max(partition.done, self._last_read[shard][count - 1].offset + 1)
+                partition.done = max(partition.done, self._client.offset_of(self._last_read[shard][count - 1]) + 1)
                 partition.is_committed = False
-                while partition.buffer and partition.buffer[0].offset < partition.done:
-                    partition.buffered_bytes -= partition.buffer.popleft().size + RECORD_OVERHEAD_BYTES
+                self._drop_done(partition)
         self._last_read.clear()
         self._send_commit()
 
@@ -215,15 +213,31 @@ class KafkaSource:
             if is_full != partition.is_paused:
                 self._client.set_paused(partition.name, is_full)
                 partition.is_paused = is_full
-        has_fetched = False
-        for fetched in self._client.poll(timeout_s):
-            owner = self._partitions.get(str(fetched.name))
-            if owner and fetched.offset >= owner.done:
-                owner.buffer.append(fetched)
-                owner.buffered_bytes += fetched.size + RECORD_OVERHEAD_BYTES
-                owner.fetched = fetched.offset + 1
-                has_fetched = True
-        return has_fetched
+        self._has_fetched = False
+        self._client.poll(timeout_s, self._take_records)
+        return self._has_fetched
+
+    def _take_records(self, name: Name, records: list[Any]) -> None:
+        partition = self._partitions.get(str(name))
+        if partition and records and (end := self._client.offset_of(records[-1]) + 1) > partition.done:
+            partition.buffer += records
+            partition.buffered_bytes += self._footprint(records)
+            partition.fetched = end
+            self._drop_done(partition)
+            self._has_fetched = True
+
+    def _drop_done(self, partition: Partition) -> None:
+        buffer, offset_of = partition.buffer, self._client.offset_of
+        # This is too many only if some offsets hold no record.
+        count = min(len(buffer), partition.done - offset_of(buffer[0])) if buffer else 0
+        while count > 0 and offset_of(buffer[count - 1]) >= partition.done:
+            count -= 1
+        if count > 0:
+            partition.buffered_bytes -= self._footprint(buffer[:count])
+            del buffer[:count]
+
+    def _footprint(self, records: list[Any]) -> int:
+        return self._client.count_bytes(records) + RECORD_OVERHEAD_BYTES * len(records)
 
     def _is_short(self) -> bool:
         """Whether a partition has less than its share ready, and the broker is known to have more of it."""

@@ -4,7 +4,7 @@ The libraries never choose an offset. They read from the one that is committed, 
 """
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
 from .link import log
@@ -34,11 +34,8 @@ class Name(NamedTuple):
         return f"{self.topic}-{self.partition}"
 
 
-class Fetched(NamedTuple):
-    name: Name
-    offset: int
-    size: int
-    record: Any
+# Takes consecutive records of one partition. They come in runs, since Python is slow at any work for each record.
+TakeRecords = Callable[[Name, list[Any]], None]
 
 
 class Unavailable(Exception):
@@ -54,8 +51,12 @@ class Client(Protocol):
     def start_at(self, name: Name, offset: int) -> None:
         """Called in `on_assign`, with the offset that is committed."""
 
-    def poll(self, timeout_s: float) -> Iterable[Fetched]:
-        """Yields each record before it polls again, since any poll may bring a rebalance."""
+    def poll(self, timeout_s: float, take: TakeRecords) -> None:
+        """Gives `take` the records that have come. Those from before a rebalance get there before its callbacks."""
+
+    def offset_of(self, record: Any) -> int: ...
+
+    def count_bytes(self, records: list[Any]) -> int: ...
 
     def set_paused(self, name: Name, is_paused: bool) -> None:
         """After a pause, fetching goes on from the last record that was polled."""

@@ -14,10 +14,10 @@ from .kafka_offsets import (
     DEFAULT_MAX_POLL_MS,
     METADATA_AGE_MS,
     End,
-    Fetched,
     GroupOffsets,
     Name,
     OnGap,
+    TakeRecords,
     Unavailable,
 )
 from .source import SourceError
@@ -109,7 +109,7 @@ class _Client:
         """A partition that comes back keeps its position, which is past what was dropped from its buffer."""
         self._consumer.seek(TopicPartition(*name), offset)
 
-    def poll(self, timeout_s: float) -> Iterator[Fetched]:
+    def poll(self, timeout_s: float, take: TakeRecords) -> None:
         # With polls as short as these, the library does not rebalance for a new partition.
         if self._partition_count is not None and self._count_partitions() > self._partition_count:
             self.join(*self._callbacks)
@@ -118,8 +118,13 @@ class _Client:
         # Whatever keeps it from polling, such as an offset that is out of range, shows in the source's upkeep.
         with suppress(Unavailable), _calling_kafka():
             for name, records in self._consumer.poll(timeout_s * 1000, RECORDS_PER_POLL).items():
-                for record in records:
-                    yield Fetched(Name(*name), record.offset, record.serialized_value_size, record)
+                take(Name(*name), records)
+
+    def offset_of(self, record: Any) -> int:
+        return int(record.offset)
+
+    def count_bytes(self, records: list[Any]) -> int:
+        return sum(record.serialized_value_size for record in records)
 
     def set_paused(self, name: Name, is_paused: bool) -> None:
         (self._consumer.pause if is_paused else self._consumer.resume)(TopicPartition(*name))

@@ -15,6 +15,8 @@ from .handling import Batch, Handling, ms_since
 from .link import Link
 from .source import Record, Source
 
+# A fetch that is still short of its shares ends after this part of the interval.
+FETCH_SHARE = 0.9
 # Between batches, the source gets a turn this often.
 IDLE_STEP_S = 0.2
 # It matches shared/contract/source-fault.ts.
@@ -63,7 +65,7 @@ def consume(
         while not (stop.is_set() or is_drained()):
             shares = link.next_shares(source.lags())
             began_at = time.monotonic()
-            source.fetch(shares, link.interval_s / 2)
+            source.fetch(shares, FETCH_SHARE * link.interval_s)
             fetch_ms = ms_since(began_at)
             batch = handling.run(shares)
             link.report({**_report(handling, batch), "fetchMs": fetch_ms}, _fault(source))

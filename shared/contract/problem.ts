@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { safeParse } from "./compiled.ts";
 
 const fieldErrorSchema = z.object({ field: z.string(), message: z.string() });
 type FieldError = z.infer<typeof fieldErrorSchema>;
@@ -47,7 +48,7 @@ function toFieldErrors(issue: z.core.$ZodIssue): FieldError[] {
 
 /** The validated value, or a 400 that names each field at fault. */
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const result = schema.safeParse(input);
+  const result = safeParse(schema, input);
   if (!result.success) throw invalidFields(result.error.issues.flatMap(toFieldErrors));
   return result.data;
 }

@@ -40,12 +40,17 @@ const RULES = {
 /** A group is called healthy only once its reports span this long. */
 const MIN_REPORTED_MS = MINUTE_MS;
 
+const BEHIND_CODES = CODES.filter((code) => FINDINGS[code].meansBehind);
+const SUPPRESSED_BY = new Map(
+  CODES.map((code) => [code, CODES.filter((other) => FINDINGS[other].suppresses?.includes(code))]),
+);
+
 /** Runs each rule at most once, after the rules that it depends on. The result is in the order of `CODES`. */
 function runRules(view: View): { code: Code; detection: Detection }[] {
   const detections = new Map<Code, Detection | undefined>();
 
   function holds(condition: Condition): boolean {
-    if (condition === "behind") return CODES.some((code) => FINDINGS[code].meansBehind && holds(code));
+    if (condition === "behind") return BEHIND_CODES.some(holds);
     return detect(condition) !== undefined;
   }
 
@@ -53,7 +58,7 @@ function runRules(view: View): { code: Code; detection: Detection }[] {
     if (detections.has(code)) return detections.get(code);
     const { requires, consults = [] } = FINDINGS[code];
     const rule: Rule = RULES[FINDINGS[code].rule];
-    const isSuppressed = CODES.some((other) => FINDINGS[other].suppresses?.includes(code) && holds(other));
+    const isSuppressed = SUPPRESSED_BY.get(code)?.some(holds);
     const applies = !isSuppressed && (requires === undefined || holds(requires));
     const detection = applies ? rule(view, new Set(consults.filter(holds))) : undefined;
     detections.set(code, detection);

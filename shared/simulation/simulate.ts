@@ -56,7 +56,9 @@ function reportShards({ lagAs = "records" }: Scenario, source: Source, { taken, 
 /** Every batch read within the scenario's duration, in order. The last few may be done after it. */
 export function simulate(scenario: Scenario, options: Options = {}): Batch[] {
   const { settings = {}, estimators = builtInEstimators, seed = 1, startAt = DEFAULT_START } = options;
-  const currentPolicy = (atMs: number) => policyAt(withDefaults(valueAt(settings, atMs), estimators), startAt + atMs);
+  const steadyPolicy = typeof settings === "function" ? undefined : withDefaults(settings, estimators);
+  const currentPolicy = (atMs: number) =>
+    policyAt(steadyPolicy ?? withDefaults(valueAt(settings, atMs), estimators), startAt + atMs);
   const source = openSource(scenario);
   const batches: Batch[] = [];
   const queue: Running[] = [];
@@ -80,9 +82,9 @@ export function simulate(scenario: Scenario, options: Options = {}): Batch[] {
       );
     source.take(taken);
     const startMs = Math.max(readMs, queue.at(-1)?.doneMs ?? 0);
-    const done = work(scenario, taken, startMs, seed);
+    const { processingMs, failed, taskMs } = work(scenario, taken, startMs, seed);
     const intervalMs = valueAt(scenario.intervalMs, readMs);
-    return { ...done, readMs, startMs, doneMs: startMs + done.processingMs, intervalMs, taken };
+    return { processingMs, failed, taskMs, readMs, startMs, doneMs: startMs + processingMs, intervalMs, taken };
   }
 
   function finish(batch: Running): void {

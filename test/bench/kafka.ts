@@ -1,11 +1,14 @@
-// `npm run bench:kafka`: `kafkaSource` beside a plain loop on the same client, each reading one backlog from librdkafka's
-// mock cluster with a handler that does nothing. It needs `npm run install:engines kafka`.
+// `npm run bench:kafka`: `kafkaSource` and the Python loop, each beside a plain loop on the same client. All read one
+// backlog from librdkafka's mock cluster, with a handler that only parses each record. It needs
+// `npm run install:engines kafka`.
+import { execFile } from "node:child_process";
 import { parseArgs, promisify } from "node:util";
 import kafka from "@confluentinc/kafka-javascript";
-import Table from "cli-table3";
 import { startLocalServer } from "../../cli/local/server.ts";
 import { consume, createClient, kafkaSource } from "../../client/index.ts";
+import { PYTHON } from "../../scripts/install/debian.ts";
 import { numbered, PARTITIONS, startMockCluster } from "../engines/kafka/mock-cluster.ts";
+import { printTable } from "./print.ts";
 import { sideBySide } from "./rig.ts";
 import { row } from "./row.ts";
 
@@ -14,7 +17,9 @@ const PARTITION_BYTES = 4_500_000;
 const FRAMING_BYTES = 12;
 
 const number = (usual) => ({ type: "string", default: String(usual) });
-const { values } = parseArgs({ options: { "record-bytes": number(100), topics: number(4), rounds: number(3) } });
+const { values } = parseArgs({
+  options: { "record-bytes": number(100), topics: number(16), rounds: number(3), only: { type: "string" } },
+});
 const recordBytes = Number(values["record-bytes"]);
 const topics = numbered(Number(values.topics), "orders");
 const perPartition = Math.floor(PARTITION_BYTES / (recordBytes + FRAMING_BYTES));
@@ -22,13 +27,16 @@ const total = perPartition * PARTITIONS.length * topics.length;
 
 const cluster = await startMockCluster();
 const server = await startLocalServer({ log() {} });
+const { url } = server;
 let runs = 0;
 
 /** Records a second, from the first delivery to the last. */
 async function measure(read) {
   const stopping = new AbortController();
   let [records, first, until] = [0];
-  function handler({ length }) {
+  function handler(batch) {
+    const { length } = batch;
+    for (const { value } of batch) JSON.parse(value);
     records += length;
     until = performance.now();
     if (length > 0) first ??= { at: until, records };
@@ -39,10 +47,19 @@ async function measure(read) {
   return (1000 * (total - first.records)) / (until - first.at);
 }
 
+/** A new group takes some batches to rise from the default first rate. This measures one that has. */
+const warmUp = (group) => createClient({ url }).group("orders", group).replacePolicy({ initialRate: 1e5 });
+
+async function inPython(contender) {
+  const group = `run${runs++}`;
+  await warmUp(group);
+  const args = ["test/bench/kafka_loops.py", contender, cluster.brokers.join(), url, group, `${total}`, ...topics];
+  const env = { ...process.env, PYTHONPATH: "python" };
+  return Number((await promisify(execFile)(PYTHON, args, { env, timeout: 300_000 })).stdout);
+}
+
 async function withHeadgate(group, handler, signal) {
-  const { url } = server;
-  // A new group takes four batches to rise from the default first rate. This measures one that has.
-  await createClient({ url }).group("orders", group).replacePolicy({ initialRate: 1e7 });
+  await warmUp(group);
   const source = kafkaSource({ brokers: cluster.brokers, topics });
   await consume({ url, stream: "orders", group, source, handler, signal });
 }
@@ -60,17 +77,20 @@ async function plainly(group, handler, signal) {
 }
 
 try {
-  const records = Array(perPartition).fill("x".repeat(recordBytes));
+  const records = Array(perPartition).fill(JSON.stringify({ order: 1, note: "x".repeat(recordBytes - 21) }));
   for (const topic of topics) for (const partition of PARTITIONS) await cluster.put(topic, partition, records);
-  const contenders = [withHeadgate, plainly].map((read) => () => measure(read));
-  const [headgate, reference] = await sideBySide(Number(values.rounds), contenders);
-  const table = new Table({
-    head: ["what", "measured", "reference", "ratio", "target"],
-    style: { head: [], border: [] },
-  });
-  const comparison = { reference, against: "the client's plain loop", isRatio: true, atLeast: 0.9 };
-  table.push(Object.values(row(`records of ${recordBytes} bytes a second`, headgate, comparison)));
-  console.log(table.toString());
+  const contests = {
+    node: { atLeast: 0.95, contenders: [withHeadgate, plainly].map((read) => () => measure(read)) },
+    python: { atLeast: 0.85, contenders: ["headgate", "plain"].map((name) => () => inPython(name)) },
+  };
+  const rows = [];
+  for (const [language, { atLeast, contenders }] of Object.entries(contests)) {
+    if (values.only && values.only !== language) continue;
+    const [headgate, reference] = await sideBySide(Number(values.rounds), contenders);
+    const comparison = { reference, against: "the client's plain loop", isRatio: true, atLeast };
+    rows.push(Object.values(row(`${language}: records a second`, headgate, comparison)));
+  }
+  printTable(`${total} records of ${recordBytes} bytes.`, ["what", "measured", "reference", "ratio", "target"], rows);
 } finally {
   await Promise.all([server.close(), cluster.close()]);
 }

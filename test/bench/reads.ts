@@ -66,9 +66,16 @@ export async function reads() {
 }
 
 export async function watcher() {
-  const [usual, large] = await atBothSizes(watcherRun, 500);
+  const [usual, first, large] = [
+    await watcherRun(5000),
+    await watcherRun(5000, { isFirstRun: true }),
+    await watcherRun(20_000),
+  ];
   return [
-    tenfold("watcher, 5,000 groups", [usual.seconds, large.seconds], { unit: "s", atMost: 30 }),
+    row("watcher, 5,000 groups", usual.seconds, { unit: "s" }),
+    row("  if all store their timelines", first.seconds, { unit: "s" }),
+    row("watcher, 20,000 groups", large.seconds, { unit: "s", atMost: 60 }),
+    row("  its CPU time", large.cpuSeconds, { unit: "s" }),
     row("  its peak memory", large.peakRssMb, { unit: "MB", atMost: 256 }),
   ];
 }

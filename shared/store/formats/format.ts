@@ -3,6 +3,7 @@
 // A value is stored as `[format, content]`. Reading it runs its upgrade steps from that format on, and then checks the
 // result against its schema. The next write stores it in the present format, so the table never needs a migration.
 import * as z from "zod";
+import { safeParse } from "../../contract/compiled.ts";
 import { Problem } from "../../contract/problem.ts";
 import { compress, decompress } from "../codec.ts";
 
@@ -49,7 +50,9 @@ export function storedType<Value>({ schema, pack, upgrades = {} }: Declaration<V
     let [format, content] = unwrap(JSON.parse(json));
     assertReadable(format);
     for (; format < FORMAT_VERSION; format++) content = upgrades[format]?.(content) ?? content;
-    return schema.parse(content);
+    const result = safeParse(schema, content);
+    if (!result.success) throw result.error;
+    return result.data;
   }
 
   return {

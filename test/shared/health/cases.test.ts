@@ -1,6 +1,7 @@
 // Situations that people who run stream consumers have met. Those that need the API are in status.test.ts.
 import { expect, test } from "vitest";
 import { createReplay } from "../../../shared/health/replay.ts";
+import { buildStatus } from "../../../shared/health/status.ts";
 import { quantile } from "../../../shared/numbers.ts";
 import { linearCost } from "../../../shared/simulation/scenario.ts";
 import { simulate } from "../../../shared/simulation/simulate.ts";
@@ -96,7 +97,7 @@ test.each(["looping", "queueing"])("a %s consumer with a fixed cost of 1.1 s on 
     const batches = simulate({ ...scenario, consumer }, { seed });
     const replay = createReplay();
     for (const batch of batches) replay.add(batch);
-    return replay.statusAt(batches.at(-1).report.completedAt);
+    return buildStatus(replay.observe(batches.at(-1).report.completedAt));
   });
   expect(statuses.map(({ cause }) => cause)).toEqual(Array(5).fill("fixed-cost"));
   const estimates = statuses.map((status) => findingOf(status, "fixed-cost").evidence.fixedMs);

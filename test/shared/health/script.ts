@@ -1,6 +1,7 @@
 // Reports written out as functions of time, and judged with no store and no estimator in between.
 import { statusSchema } from "../../../shared/contract/status.ts";
 import { createReplay } from "../../../shared/health/replay.ts";
+import { buildStatus } from "../../../shared/health/status.ts";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { START } from "../../support/caller.ts";
 
@@ -40,7 +41,7 @@ export function everyMinute(script, { minutes = 10, intervalMs = 5000, settings 
         limits: { rate: (maxRecords * 1000) / intervalMs, maxRecords, limitedBy },
       });
     }
-    if (atMs % MINUTE_MS === 0) statuses.push(statusSchema.parse(replay.statusAt(START + atMs)));
+    if (atMs % MINUTE_MS === 0) statuses.push(statusSchema.parse(buildStatus(replay.observe(START + atMs))));
   }
   return statuses;
 }
