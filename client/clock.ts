@@ -34,8 +34,8 @@ export function steadyClock(clock: Clock, onStepBack: (ms: number) => void): Ste
   };
 }
 
-/** A condition variable: one loop waits on it, and another rings it when something has changed. */
-export class Bell {
+/** One loop waits on it, and another notifies it when something has changed. */
+export class ConditionVariable {
   readonly #clock: Clock;
   readonly #signal: AbortSignal | undefined;
   readonly #waiting = new Set<() => void>();
@@ -44,14 +44,14 @@ export class Bell {
   constructor(clock: Clock, signal?: AbortSignal) {
     this.#clock = clock;
     this.#signal = signal;
-    signal?.addEventListener("abort", this.ring);
+    signal?.addEventListener("abort", this.notifyAll);
   }
 
-  readonly ring = (): void => {
+  readonly notifyAll = (): void => {
     for (const wake of this.#waiting) wake();
   };
 
-  /** Waits until the next ring, or `time` if that comes first. */
+  /** Waits until it is next notified, or `time` if that comes first. */
   wait(time = Infinity): Promise<void> {
     const ms = time - this.#clock.now();
     if (ms <= 0 || this.#signal?.aborted) return Promise.resolve();
@@ -66,7 +66,7 @@ export class Bell {
     });
   }
 
-  /** Waits until `time`, and ignores rings. */
+  /** Waits until `time`, whether or not it is notified. */
   async sleepUntil(time: number): Promise<void> {
     while (this.#clock.now() < time && !this.#signal?.aborted) await this.wait(time);
   }

@@ -1,12 +1,12 @@
 import { PerformanceObserver } from "node:perf_hooks";
 import { sumBy } from "../shared/numbers.ts";
-import { Bell } from "./clock.ts";
+import { ConditionVariable } from "./clock.ts";
 import { handleBatches } from "./handle-batches.ts";
 import { Dispatcher } from "./handling/dispatcher.ts";
 import type { HandlerOptions } from "./handling/options.ts";
-import { Link } from "./link.ts";
 import { requireAtLeast, type WorkerOptions } from "./options.ts";
 import { type Loop, readAhead } from "./read-ahead.ts";
+import { Reporter } from "./reporter.ts";
 import type { Source } from "./source.ts";
 
 const DEFAULT_QUEUED_BYTES = 128 * 1024 * 1024;
@@ -57,12 +57,12 @@ function observeGarbageCollection() {
 
 /** Runs reading and handling until either fails or the loop is stopped. */
 async function runLoop<Item>(loop: Loop<Item>, source: Source<Item>, maxQueuedBytes: number, stop: () => void) {
-  const { clock } = loop.link;
+  const { clock } = loop.reporter;
   const reading = readAhead(loop, source, maxQueuedBytes).finally(stop);
   const readingOver = new AbortController();
   void Promise.allSettled([reading]).then(() => readingOver.abort());
   await handleBatches(loop);
-  await new Bell(clock, readingOver.signal).sleepUntil(clock.now() + LAST_READ_MS);
+  await new ConditionVariable(clock, readingOver.signal).sleepUntil(clock.now() + LAST_READ_MS);
   if (readingOver.signal.aborted) await reading;
 }
 
@@ -76,15 +76,15 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
   const maxQueuedBytes = requireAtLeast("maxQueuedBytes", options.maxQueuedBytes ?? DEFAULT_QUEUED_BYTES, 1);
   const listShards = () =>
     (source.shards?.() ?? []).map((shard) => ({ ...shard, failing: dispatcher.pending.failing(shard.id) }));
-  const link: Link = new Link(options, listShards);
-  const { ref, clock, random, emit } = link;
+  const reporter: Reporter = new Reporter(options, listShards);
+  const { ref, clock, random, emit } = reporter;
   const collections = observeGarbageCollection();
   const dispatcher: Dispatcher<Item> = new Dispatcher(options, {
     clock,
     random,
     emit,
-    intervalMs: () => link.limits.batchIntervalMs,
-    report: (batch) => link.report(batch),
+    intervalMs: () => reporter.limits.batchIntervalMs,
+    report: (batch) => reporter.report(batch),
     gcMs: collections.ms,
   });
 
@@ -95,15 +95,15 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
     void dispatcher.finishBatch();
   }
   const loop: Loop<Item> = {
-    link,
+    reporter,
     dispatcher,
     queue: [],
     busyUntil: 0,
-    bell: new Bell(clock, signal),
+    changes: new ConditionVariable(clock, signal),
     signal,
   };
-  link.onLimits = loop.bell.ring;
-  link.sourceFault = () => source.fault?.();
+  reporter.onLimits = loop.changes.notifyAll;
+  reporter.sourceFault = () => source.fault?.();
 
   // Collections are timed by the host's clock, and mean nothing beside the times of another.
   if (!options.clock) collections.start();
@@ -116,18 +116,18 @@ export async function consume<Item>(options: ConsumeOptions<Item>): Promise<void
       random,
       emit,
       signal,
-      shardsChanged: link.checkShards,
+      shardsChanged: reporter.checkShards,
       finishBatch: (shard) => dispatcher.finishBatch(shard),
       isStalled: () => dispatcher.watchdog.isStalled,
-      safeRate: (shard) => link.inForce.safeRate(shard),
+      safeRate: (shard) => reporter.inForce.safeRate(shard),
     });
     opened = source;
-    await link.start();
+    await reporter.start();
     await runLoop(loop, source, maxQueuedBytes, stop);
   } finally {
     stop();
     stopListening(dispatcher.watchdog.hungCalls > 0);
     collections.stop();
-    await Promise.all([link.close({ done: loop.isDone }), opened?.close?.()]);
+    await Promise.all([reporter.close({ done: loop.isDone }), opened?.close?.()]);
   }
 }

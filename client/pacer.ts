@@ -1,7 +1,7 @@
 // For sources that push: callers wait their turn at the current rate, and what they did is reported once an interval.
-import { Bell } from "./clock.ts";
-import { Link } from "./link.ts";
+import { ConditionVariable } from "./clock.ts";
 import { requireAtLeast, type WorkerOptions } from "./options.ts";
+import { Reporter } from "./reporter.ts";
 
 /** Unused rate is saved for this long, so that late timers cost nothing and an idle spell leads to no flood. */
 const BURST_MS = 100;
@@ -25,27 +25,27 @@ const emptyTally = () => ({ pieces: 0, records: 0, failedRecords: 0, workMs: 0 }
 /** Rejects on a mistake in the set-up. */
 export async function createPacer(options: PacerOptions): Promise<Pacer> {
   const concurrency = requireAtLeast("concurrency", options.concurrency ?? 1, 1);
-  const link = new Link(options);
-  const { clock } = link;
+  const reporter = new Reporter(options);
+  const { clock } = reporter;
   const closing = new AbortController();
-  const bell = new Bell(clock, closing.signal);
+  const changes = new ConditionVariable(clock, closing.signal);
 
   // Work that is never timed looks free to an estimator, which would raise the rate without end.
   let isTimed = false;
   let highestSetRate = 0;
   let hasWarned = false;
-  const isGuessed = () => !isTimed && link.limits.limitedBy === "estimate";
-  const rateNow = () => Math.min(link.inForce.rate, isGuessed() ? highestSetRate : Infinity);
-  link.onLimits = () => {
+  const isGuessed = () => !isTimed && reporter.limits.limitedBy === "estimate";
+  const rateNow = () => Math.min(reporter.inForce.rate, isGuessed() ? highestSetRate : Infinity);
+  reporter.onLimits = () => {
     if (!isGuessed() || highestSetRate === 0) {
-      highestSetRate = Math.max(highestSetRate, link.limits.rate);
-    } else if (link.limits.rate > highestSetRate && !hasWarned) {
-      link.emit({ type: "untimed", rate: highestSetRate });
+      highestSetRate = Math.max(highestSetRate, reporter.limits.rate);
+    } else if (reporter.limits.rate > highestSetRate && !hasWarned) {
+      reporter.emit({ type: "untimed", rate: highestSetRate });
       hasWarned = true;
     }
-    bell.ring();
+    changes.notifyAll();
   };
-  await link.start();
+  await reporter.start();
 
   // A token bucket that may go into debt, so any number of records can be acquired at once. The next caller waits.
   let credit = 0;
@@ -57,13 +57,13 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
       const earned = (Math.max(0, now - creditedAt) * Math.min(rate, rateNow())) / 1000;
       [rate, creditedAt] = [rateNow(), now];
       credit = Math.min(credit + earned, (rate * BURST_MS) / 1000);
-      if (link.limits.mode === "observe") return;
+      if (reporter.limits.mode === "observe") return;
       if (credit >= 0 && rate > 0) {
         credit -= records;
         return;
       }
       const waitMs = rate > 0 ? Math.max(1, (-credit * 1000) / rate) : Infinity;
-      await bell.wait(Math.min(now + waitMs, now + link.limits.batchIntervalMs, link.inForce.expiresAt));
+      await changes.wait(Math.min(now + waitMs, now + reporter.limits.batchIntervalMs, reporter.inForce.expiresAt));
     }
     throw new Error("The pacer is closed.");
   }
@@ -71,11 +71,11 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
   let tally = emptyTally();
   async function reportEachInterval(): Promise<void> {
     while (!closing.signal.aborted) {
-      await bell.sleepUntil(clock.now() + link.limits.batchIntervalMs);
+      await changes.sleepUntil(clock.now() + reporter.limits.batchIntervalMs);
       const { pieces, records, failedRecords, workMs } = tally;
       tally = emptyTally();
       if (records === 0) continue;
-      link.report({
+      reporter.report({
         records,
         pieceRecords: Math.ceil(records / pieces),
         processingMs: workMs / concurrency,
@@ -110,7 +110,7 @@ export async function createPacer(options: PacerOptions): Promise<Pacer> {
     async close(options) {
       closing.abort();
       await reporting;
-      await link.close(options);
+      await reporter.close(options);
     },
   };
 }

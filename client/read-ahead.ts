@@ -1,9 +1,9 @@
 // Reads one batch each interval into the queue, while the queue has room.
 import { sumBy } from "../shared/numbers.ts";
 import { reduceLimits, withoutShards } from "./batch-limits.ts";
-import type { Bell } from "./clock.ts";
+import type { ConditionVariable } from "./clock.ts";
 import type { Dispatcher } from "./handling/dispatcher.ts";
-import type { Link } from "./link.ts";
+import type { Reporter } from "./reporter.ts";
 import type { Page, Source } from "./source.ts";
 
 export interface QueuedBatch<Item> {
@@ -16,14 +16,14 @@ export interface QueuedBatch<Item> {
 
 /** What reading and handling share. */
 export interface Loop<Item> {
-  link: Link;
+  reporter: Reporter;
   dispatcher: Dispatcher<Item>;
   /** Read, and not yet given to the dispatcher. */
   queue: QueuedBatch<Item>[];
   /** When the handler is expected to be free. */
   busyUntil: number;
-  /** Rings when the queue or the limits change. */
-  bell: Bell;
+  /** Notified when the queue or the limits change. */
+  changes: ConditionVariable;
   signal: AbortSignal;
   /** Every record of a finite source has been handled and committed. */
   isDone?: boolean;
@@ -40,8 +40,8 @@ export const countRecords = <Item>(pages: Page<Item>[]): number => sumBy(pages, 
 
 /** Ends when the loop is stopped, or when the source is drained and all that it gave is done. */
 export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, maxQueuedBytes: number): Promise<void> {
-  const { link, queue, bell, signal } = loop;
-  const { clock, inForce } = link;
+  const { reporter, queue, changes, signal } = loop;
+  const { clock, inForce } = reporter;
   const { pending } = loop.dispatcher;
   /** Read, but too few for a batch. */
   let gathered: Page<Item>[] = [];
@@ -57,20 +57,20 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
     inForce.inheritRate(() => source.startRate?.());
     const whole = inForce.nextBatchLimits(shards);
     // A paused worker does not use up an interval, so it reads as soon as it is given a rate.
-    if (inForce.rate === 0) return bell.wait(clock.now() + whole.intervalMs);
+    if (inForce.rate === 0) return changes.wait(clock.now() + whole.intervalMs);
     const startedAt = clock.now();
     rate = inForce.rate;
     readAt = inForce.nextReadAt(startedAt, whole.intervalMs);
     // Records that have failed are tried again with those of this read, and within the same limit.
-    const retried = pending.isRationing ? pending.waiting : 0;
+    const retried = pending.isRateLimiting ? pending.waiting : 0;
     const room = Math.max(whole.maxRecords, fewest) - countRecords(gathered) - retried;
     const limits = reduceLimits(withoutShards(whole, pending.blockedShards()), Math.max(0, room), shards, turn++);
     const fetched = limits.maxRecords > 0 ? await source.read({ ...limits, maxBytes }) : [];
     const pages = fetched.filter(({ records }) => records.length > 0);
-    link.checkShards();
+    reporter.checkShards();
     const isCut = ({ shard, records }: Page<Item>) =>
       records.length >= (limits.shards.get(shard ?? "") ?? limits).maxRecords;
-    if (!pages.some(isCut)) readAt += DRIFT * whole.intervalMs * link.random();
+    if (!pages.some(isCut)) readAt += DRIFT * whole.intervalMs * reporter.random();
     if (pages.length === 0) return;
     gatheredSince = Math.min(gatheredSince, clock.now());
     lastFetchMs = clock.now() - startedAt;
@@ -79,7 +79,7 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
   }
 
   while (!signal.aborted) {
-    const { maxQueuedBatches, minRecordsPerBatch = 1, maxWaitMs = 0 } = link.limits;
+    const { maxQueuedBatches, minRecordsPerBatch = 1, maxWaitMs = 0 } = reporter.limits;
     const heldBytes = countBytes(gathered) + sumBy(queue, ({ pages }) => countBytes(pages)) + pending.bytes;
     const freeBytes = maxQueuedBytes - heldBytes;
     const heldBatches = queue.length + Number(pending.waiting > 0);
@@ -94,15 +94,15 @@ export async function readAhead<Item>(loop: Loop<Item>, source: Source<Item>, ma
     if (gathered.length > 0 && (isFull || isDrained || clock.now() >= dueAt)) {
       queue.push({ pages: gathered, rate, readAt: clock.now(), fetchMs });
       [gathered, gatheredSince, fetchMs] = [[], Infinity, 0];
-      bell.ring();
+      changes.notifyAll();
     } else if (isDrained) {
       loop.isDone = queue.length === 0 && pending.isEmpty;
       if (loop.isDone) return;
-      await bell.wait();
+      await changes.wait();
     } else if (isQueueFull || freeBytes <= 0) {
-      await bell.wait(dueAt);
+      await changes.wait(dueAt);
     } else if (clock.now() < nextReadAt) {
-      await bell.wait(Math.min(nextReadAt, dueAt));
+      await changes.wait(Math.min(nextReadAt, dueAt));
     } else {
       await read(freeBytes, minRecordsPerBatch);
     }

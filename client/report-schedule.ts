@@ -34,7 +34,7 @@ export class ReportSchedule {
 
   noteReport(entry: Entry, now: number): void {
     this.#unjudged.push(toReport(entry));
-    // The service does not count a report that is dated before the last, until later ones bear out the new time.
+    // The service does not count a report that is dated before the last, until later ones confirm the new time.
     this.#hasClockStepped ||= entry.completedAt < this.#lastReport.completedAt;
     this.#lastReport = { madeAt: now, completedAt: entry.completedAt, isBatch: entry.batch !== undefined };
   }

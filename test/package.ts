@@ -104,7 +104,7 @@ try {
     const service = "spark/resources/META-INF/services/org.apache.spark.sql.sources.DataSourceRegister";
     for (const path of [
       service,
-      "spark/src/headgate/spark/Link.java",
+      "spark/src/headgate/spark/Reporter.java",
       "python/pyproject.toml",
       "python/headgate/loop.py",
     ]) {

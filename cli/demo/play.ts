@@ -1,5 +1,5 @@
 // Plays the story on two databases at once: one written to by plain loops, and one through Headgate.
-import { Bell } from "../../client/clock.ts";
+import { ConditionVariable } from "../../client/clock.ts";
 import { createClient } from "../../client/index.ts";
 import type { Clock } from "../../shared/clock.ts";
 import { maxBy, sumBy } from "../../shared/numbers.ts";
@@ -52,7 +52,7 @@ export async function play(audience: Audience, { connection, staysUp, signal }: 
 
   const ending = new AbortController();
   const stopped = AbortSignal.any([signal, ending.signal]);
-  const timer = new Bell(clock, stopped);
+  const timer = new ConditionVariable(clock, stopped);
   const plain = startSide(plainReader(clock), clock, ACTS[0] as Act, stopped);
   const headgate = startSide(headgateReader(connection), clock, ACTS[0] as Act, stopped);
   const startedAt = clock.now();

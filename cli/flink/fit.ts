@@ -5,7 +5,7 @@ import { type StageNode, stageGraph, totalRate, worstReading } from "../../share
 /** A subtask takes about 220 bytes, so these make 1 MB. */
 const SUBTASKS_PER_REPORT = MAX_SUBTASKS;
 
-const load = ({ busy = 0, held = 0 }: StageNode): number => Math.max(busy, held / 2);
+const load = ({ busy = 0, backpressure = 0 }: StageNode): number => Math.max(busy, backpressure / 2);
 
 /** A stage with its subtasks' worst times and total rates, in place of the subtasks. */
 const summarize = (stage: Stage): Stage => ({

@@ -1,4 +1,4 @@
-import { Bell } from "../../client/clock.ts";
+import { ConditionVariable } from "../../client/clock.ts";
 import { systemClock } from "../../shared/clock.ts";
 import { name } from "../../shared/contract/values.ts";
 import { duration } from "../../shared/format.ts";
@@ -40,11 +40,11 @@ export async function followCluster(options: FlinkOptions): Promise<void> {
     }
     const collectingMs = Math.min(SECOND_MS, intervalMs / 2);
     const follower = createFollower(flink, client, { stream, jobs, intervalMs, collectingMs, threadDumps, log });
-    const bell = new Bell(systemClock, stop.signal);
+    const changes = new ConditionVariable(systemClock, stop.signal);
     while (!stop.signal.aborted) {
       const nextAt = Date.now() + intervalMs;
       await follower.round();
-      await bell.sleepUntil(nextAt);
+      await changes.sleepUntil(nextAt);
     }
   });
 }

@@ -3,7 +3,7 @@ import { maxBy } from "../../shared/numbers.ts";
 import type { MeasuredVertex } from "./measure.ts";
 
 /** A source that is held back more than this may not have polled a shard since the last reading. */
-const HELD_BACK_MS_A_SECOND = 500;
+const BACKPRESSURED_MS_A_SECOND = 500;
 
 /** Returns a function that gives a stage its `lagMs`. It remembers the last reading. */
 export function trackShardLags() {
@@ -11,7 +11,9 @@ export function trackShardLags() {
   return (measured: MeasuredVertex): MeasuredVertex => {
     const { vertex, stage, shardLagsMs } = measured;
     if (!shardLagsMs?.size) return measured;
-    const isPolling = stage.subtasks?.every((task) => (task.backPressuredTimeMsPerSecond ?? 0) < HELD_BACK_MS_A_SECOND);
+    const isPolling = stage.subtasks?.every(
+      (task) => (task.backPressuredTimeMsPerSecond ?? 0) < BACKPRESSURED_MS_A_SECOND,
+    );
     const readings = [...shardLagsMs].map(([name, lagMs]) => {
       const before = last.get(vertex.id + name);
       // A lag that is being worked off, or is growing, never stays the same to the millisecond.

@@ -1,7 +1,7 @@
 // `headgate probe`. A command that fails or hangs is never a good reading: nothing is posted for it, unless it is being
 // timed and has already taken longer than the guard's maximum.
 import { type Client, HeadgateError } from "../../client/api.ts";
-import { Bell } from "../../client/clock.ts";
+import { ConditionVariable } from "../../client/clock.ts";
 import { systemClock } from "../../shared/clock.ts";
 import { duration, exactAmount } from "../../shared/format.ts";
 import { Failure, quoteInput } from "../failure.ts";
@@ -89,11 +89,11 @@ export async function runProbe(probe: Probe, options: ProbeOptions): Promise<voi
       return result;
     }
 
-    const bell = new Bell(systemClock, stop.signal);
+    const changes = new ConditionVariable(systemClock, stop.signal);
     while (!stop.signal.aborted) {
       const nextAt = Date.now() + intervalMs;
       noteResult(await takeReading());
-      await bell.sleepUntil(nextAt);
+      await changes.sleepUntil(nextAt);
     }
   });
 }

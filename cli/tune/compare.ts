@@ -4,7 +4,7 @@ import { maxBy } from "../../shared/numbers.ts";
 import type { Scenario } from "../../shared/simulation/scenario.ts";
 import { score } from "../../shared/simulation/score.ts";
 import { simulate } from "../../shared/simulation/simulate.ts";
-import type { Trial } from "./result.ts";
+import type { SimulatedRun } from "./result.ts";
 import type { Sizing } from "./sizing.ts";
 
 /** A backlog larger than any simulated run can finish. */
@@ -22,7 +22,7 @@ const GAINS = [
 const TOLERANCE = 0.03;
 
 export interface Comparison {
-  trials: Trial[];
+  runs: SimulatedRun[];
   /** The `pid` settings that did best. Spark's own backpressure can use them too. */
   tunedPid: Settings;
 }
@@ -31,40 +31,40 @@ export function compare(recorded: Scenario, sizing: Sizing): Comparison {
   const { intervalMs, initialRate, minRate, maxRate } = sizing;
   const scenarios = { "as recorded": recorded, "with a backlog": { ...recorded, backlog: ENDLESS_BACKLOG } };
 
-  function run(load: Trial["load"], estimator: Trial["estimator"], settings: Settings): Trial {
+  function run(load: SimulatedRun["load"], estimator: SimulatedRun["estimator"], settings: Settings): SimulatedRun {
     const scenario = scenarios[load];
     const result = score(scenario, simulate(scenario, { settings: { initialRate, ...settings } }));
     const { throughput, lateness, longestWaitMs, unfinished } = result;
-    const trial = { load, estimator, throughput, latenessMs: lateness * intervalMs, longestWaitMs };
-    return load === "as recorded" ? { ...trial, unfinished: Math.max(0, unfinished) } : trial;
+    const outcome = { load, estimator, throughput, latenessMs: lateness * intervalMs, longestWaitMs };
+    return load === "as recorded" ? { ...outcome, unfinished: Math.max(0, unfinished) } : outcome;
   }
 
   const candidates = GAINS.map((pid) => {
     const settings: Settings = { estimator: "pid", pid, minRate, maxRatePerWorker: maxRate };
-    return { settings, trial: run("with a backlog", "tuned pid", settings) };
+    return { settings, outcome: run("with a backlog", "tuned pid", settings) };
   });
-  const enough = (1 - TOLERANCE) * maxBy(candidates, ({ trial }) => trial.throughput);
+  const enough = (1 - TOLERANCE) * maxBy(candidates, ({ outcome }) => outcome.throughput);
   const best = candidates
-    .filter(({ trial }) => trial.throughput >= enough)
-    .reduce((a, b) => (b.trial.latenessMs < a.trial.latenessMs ? b : a));
+    .filter(({ outcome }) => outcome.throughput >= enough)
+    .reduce((a, b) => (b.outcome.latenessMs < a.outcome.latenessMs ? b : a));
 
-  const runUntuned = (load: Trial["load"]) =>
+  const runUntuned = (load: SimulatedRun["load"]) =>
     (["adaptive", "pid"] as const).map((estimator) => run(load, estimator, { estimator }));
   return {
-    trials: [
+    runs: [
       ...runUntuned("as recorded"),
       run("as recorded", "tuned pid", best.settings),
       ...runUntuned("with a backlog"),
-      best.trial,
+      best.outcome,
     ],
     tunedPid: best.settings,
   };
 }
 
 /** True if the tuned `pid` was never later than `adaptive`, never slower, and clearly faster at least once. */
-export function pidWins({ trials }: Comparison): boolean {
-  const margins = trials.flatMap((pid) => {
-    const adaptive = trials.find(({ load, estimator }) => load === pid.load && estimator === "adaptive");
+export function pidWins({ runs }: Comparison): boolean {
+  const margins = runs.flatMap((pid) => {
+    const adaptive = runs.find(({ load, estimator }) => load === pid.load && estimator === "adaptive");
     if (pid.estimator !== "tuned pid" || !adaptive) return [];
     return pid.latenessMs > adaptive.latenessMs ? -1 : pid.throughput / adaptive.throughput - 1;
   });

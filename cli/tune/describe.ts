@@ -1,5 +1,5 @@
 import { amount, bullets, duration, findingLines, moment, section, table } from "../layout.ts";
-import type { Trial, TuneResult } from "./result.ts";
+import type { SimulatedRun, TuneResult } from "./result.ts";
 
 function costLines({ fixedMs, perRecordMs, capacity, slowCapacity }: NonNullable<TuneResult["cost"]>): string[] {
   return [
@@ -8,10 +8,10 @@ function costLines({ fixedMs, perRecordMs, capacity, slowCapacity }: NonNullable
   ];
 }
 
-const trialLines = (trials: Trial[]): string[] =>
+const runLines = (runs: SimulatedRun[]): string[] =>
   table([
     ["LOAD", "ESTIMATOR", "RECORDS/S", "LATE BY", "LONGEST WAIT", "UNFINISHED"],
-    ...trials.map(({ load, estimator, throughput, latenessMs, longestWaitMs, unfinished }) => [
+    ...runs.map(({ load, estimator, throughput, latenessMs, longestWaitMs, unfinished }) => [
       load,
       estimator,
       amount(throughput),
@@ -29,7 +29,7 @@ export function describeResult({ history, cost, findings, comparison, recommenda
     `From ${moment(from)}, for ${duration(until - from)}. Arrivals: ${amount(meanArrivals)} a second, and ${amount(peakArrivals)} at the peak.`,
     ...section("Cost", cost ? costLines(cost) : []),
     ...section("Findings", found.length > 0 ? found : ["None."]),
-    ...section("Simulated on this load", comparison ? trialLines(comparison) : []),
+    ...section("Simulated on this load", comparison ? runLines(comparison) : []),
     ...section("Recommendation", bullets(recommendation?.reasons ?? [])),
     ...section("Policy", recommendation ? [JSON.stringify(recommendation.policy)] : []),
     ...section("Spark settings", table(Object.entries(recommendation?.spark ?? {}))),

@@ -75,8 +75,8 @@ function describeSlowSpells({ profile, sizing, arrivals: { meanArrivals } }: Ana
   );
 }
 
-function describeTradeOff({ trials }: Comparison): string {
-  const outcomes = trials
+function describeTradeOff({ runs }: Comparison): string {
+  const outcomes = runs
     .filter(({ load, estimator }) => load === "with a backlog" && estimator !== "tuned pid")
     .map(
       ({ estimator, throughput, latenessMs }) =>

@@ -26,7 +26,7 @@ export interface TuneResult {
   };
   /** `at` is the last time that the finding had its worst severity. */
   findings: (Finding & { at: number })[];
-  comparison?: Trial[];
+  comparison?: SimulatedRun[];
   recommendation?: {
     policy: Settings;
     /** Spark's settings and source options, by name. */
@@ -40,7 +40,7 @@ export interface TuneResult {
 }
 
 /** One estimator's run in the simulator. */
-export interface Trial {
+export interface SimulatedRun {
   load: "as recorded" | "with a backlog";
   estimator: "adaptive" | "pid" | "tuned pid";
   /** Records a second. */

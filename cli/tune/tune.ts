@@ -58,7 +58,7 @@ function analyze(file: string, history: BatchHistory, hasChart: boolean, say: (d
       capacity: profileCapacity(profile, intervalMs),
       slowCapacity: profileCapacity(profile, intervalMs, profile.slow),
     },
-    comparison: comparison.trials,
+    comparison: comparison.runs,
     recommendation: recommend({ history, arrivals, profile, sizing, comparison }),
   };
 }

@@ -2,10 +2,10 @@
 // two sinks could explain that. One is blind to the record, and refuses some share of all calls. The other always
 // refuses the record, and some share of the rest. The record is bad once the first is far less likely:
 //
-//   fit(successes, lapses + its failures) / fit(successes, lapses) <= 1 / 10,000
+//   fit(successes, transientFailures + its failures) / fit(successes, transientFailures) <= 1 / 10,000
 //   fit(s, f) = (s / (s + f)) ^ s * (f / (s + f)) ^ f
 //
-// With no lapses, that takes five successes beside ten failures, or two beside 73.
+// With no transient failures, that takes five successes beside ten failures, or two beside 73.
 import { sumBy } from "../../shared/numbers.ts";
 
 const ACCEPTED_CHANCE = 1e-4;
@@ -18,12 +18,12 @@ export interface Evidence {
   /** Successes of other records. Of several between two of its failures, one counts. */
   successes: number;
   /** Failures of other records that are probably good. */
-  lapses: number;
+  transientFailures: number;
 }
 
 const logFit = (successes: number, failures: number): number =>
   sumBy([successes, failures], (count) => count && count * Math.log(count / (successes + failures)));
 
-export const isProof = ({ failures, successes, lapses }: Evidence): boolean =>
+export const isProof = ({ failures, successes, transientFailures }: Evidence): boolean =>
   successes >= LEAST_SUCCESSES &&
-  logFit(successes, lapses + failures) - logFit(successes, lapses) <= Math.log(ACCEPTED_CHANCE);
+  logFit(successes, transientFailures + failures) - logFit(successes, transientFailures) <= Math.log(ACCEPTED_CHANCE);

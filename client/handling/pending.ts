@@ -81,8 +81,8 @@ export class Pending<Item> {
     return countBytes([...this.#waiting, ...this.#heldSuspects().flatMap(({ slices }) => slices)]);
   }
 
-  get isRationing(): boolean {
-    return this.#waiting.some(({ isRationed }) => isRationed);
+  get isRateLimiting(): boolean {
+    return this.#waiting.some(({ isRateLimited }) => isRateLimited);
   }
 
   get hasCanary(): boolean {
@@ -123,11 +123,11 @@ export class Pending<Item> {
     return isNamed ? { position: locate(first).position, attempts } : undefined;
   }
 
-  add(pages: Page<Item>[], isRationed?: true): void {
+  add(pages: Page<Item>[], isRateLimited?: true): void {
     this.#heldSuspects();
     const slices = pages
       .filter(({ records }) => records.length > 0)
-      .map((page) => ({ ...wholePage(page), isRationed }));
+      .map((page) => ({ ...wholePage(page), isRateLimited }));
     for (const [shard, ofShard] of byShard(slices.filter(isHeld))) {
       const suspect = this.#suspects.get(shard);
       if (suspect) suspect.unaskedReads = wantsRecords(suspect) ? 0 : suspect.unaskedReads + 1;
@@ -176,7 +176,7 @@ export class Pending<Item> {
       this.#waiting = divide(this.#waiting, countRecords(done))[1];
       this.#rememberSuccesses(done);
       this.#size.noteSuccess();
-      if (!this.isRationing) this.#size.reset();
+      if (!this.isRateLimiting) this.#size.reset();
     }
     for (const suspect of this.#suspects.values()) suspect.isAmidSuccesses = true;
     return done;
@@ -186,7 +186,7 @@ export class Pending<Item> {
   noteThrottling({ kind, slices }: Call<Item>, askedMs: number): Failure<Item> {
     this.#backoff.noteFailure(askedMs);
     if (kind === "batch") {
-      this.#ration(slices);
+      this.#retryLimit(slices);
       this.#size.noteThrottling(countRecords(slices));
     }
     return { isSinksFault: true };
@@ -202,7 +202,7 @@ export class Pending<Item> {
     if (isPermanent && call.kind === "batch") this.#size.beginSplit();
     const isSinksFault = call.kind === "attempt" ? !call.suspect.isAmidSuccesses : this.#size.stage !== "split";
     if (isSinksFault) this.#backoff.noteFailure();
-    if (call.kind === "batch") this.#ration(call.slices);
+    if (call.kind === "batch") this.#retryLimit(call.slices);
     const suspect = call.kind === "attempt" ? call.suspect : this.#suspectIfAlone(call.slices, !isSinksFault);
     if (!suspect) return { isSinksFault };
     suspect.noteFailedAttempt(this.#random() < 1 / 2);
@@ -240,8 +240,8 @@ export class Pending<Item> {
   }
 
   /** A call's slices are the first that wait, though it may have held only a part of the last. */
-  #ration({ length }: Slice<Item>[]): void {
-    for (const slice of this.#waiting.slice(0, length)) slice.isRationed = true;
+  #retryLimit({ length }: Slice<Item>[]): void {
+    for (const slice of this.#waiting.slice(0, length)) slice.isRateLimited = true;
   }
 
   #suspectIfAlone(failed: Slice<Item>[], isAmidSuccesses: boolean): Suspect<Item> | undefined {
@@ -249,11 +249,11 @@ export class Pending<Item> {
     const shard = failed[0]?.page.shard;
     const isOwn = ({ page }: Slice<Item>) => page.shard === shard;
     const lastSuccess = [this.#lastSuccesses.get(shard)].find((last) => last?.slices.every(isHeld));
-    const background = { lastSuccess, isAmidSuccesses, lapses: this.#size.longestStreak };
+    const background = { lastSuccess, isAmidSuccesses, transientFailures: this.#size.longestStreak };
     const suspect = new Suspect(this.#waiting.filter(isOwn), this.#maxAttempts, background);
     this.#suspects.set(shard, suspect);
     this.#waiting = this.#waiting.filter((slice) => !isOwn(slice));
-    if (!this.isRationing) this.#size.reset();
+    if (!this.isRateLimiting) this.#size.reset();
     return suspect;
   }
 

@@ -9,7 +9,7 @@ export interface Slice<Item> {
   from: number;
   to: number;
   /** It has failed, or was read under a far higher limit. So it is given out as the present limit allows. */
-  isRationed?: true;
+  isRateLimited?: true;
 }
 
 export const wholePage = <Item>(page: Page<Item>): Slice<Item> => ({ page, from: 0, to: page.records.length });

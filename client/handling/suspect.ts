@@ -13,8 +13,8 @@ import { countRecords, divide, type Slice } from "./slices.ts";
 const ATTEMPTS_BEFORE_CANARY = 2;
 /** The shard is read on until this many records wait to be canaries. */
 const WANTED_CANARIES = 7;
-/** What is kept of the lapses at each failure, so that an outage that is long over does not hold up a proof. */
-const LAPSE_MEMORY = 0.99;
+/** What is kept of the transient failures at each failure, so that an outage that is long over does not hold up a proof. */
+const TRANSIENT_FAILURE_MEMORY = 0.99;
 /** No record is handled with success more often than this. */
 const MOST_HANDLINGS = 3;
 
@@ -29,7 +29,7 @@ export interface Tried<Item> extends Evidence {
 
 export const newTried = <Item>(slices: Slice<Item>[], handlings = 0): Tried<Item> => ({
   ...{ slices, handlings, isDone: handlings > 0 },
-  ...{ failures: 0, successes: 0, lapses: 0, hasFailedSinceSuccess: false },
+  ...{ failures: 0, successes: 0, transientFailures: 0, hasFailedSinceSuccess: false },
 });
 
 /** What is known when the suspicion begins. */
@@ -37,7 +37,7 @@ interface Background<Item> {
   lastSuccess: Tried<Item> | undefined;
   isAmidSuccesses: boolean;
   /** How often in a row good records have lately failed. */
-  lapses: number;
+  transientFailures: number;
 }
 
 export class Suspect<Item> {
@@ -53,19 +53,23 @@ export class Suspect<Item> {
   lastSuccess: Tried<Item> | undefined;
   /** Infinity if it is never given up on evidence, and so needs no proof. */
   readonly #maxAttempts: number;
-  readonly #earlierLapses: number;
+  readonly #earlierTransientFailures: number;
   /** The first records of `slices`, one for one. */
   #tried: Tried<Item>[] = [];
   #isCanaryDue = false;
   #failedCanaries = 0;
 
-  constructor(slices: Slice<Item>[], maxAttempts: number, { lastSuccess, isAmidSuccesses, lapses }: Background<Item>) {
+  constructor(
+    slices: Slice<Item>[],
+    maxAttempts: number,
+    { lastSuccess, isAmidSuccesses, transientFailures }: Background<Item>,
+  ) {
     this.shard = slices[0]?.page.shard;
     this.slices = slices;
     this.isAmidSuccesses = isAmidSuccesses;
     this.lastSuccess = lastSuccess;
     this.#maxAttempts = maxAttempts;
-    this.#earlierLapses = lapses;
+    this.#earlierTransientFailures = transientFailures;
   }
 
   get record(): Slice<Item>[] {
@@ -95,14 +99,14 @@ export class Suspect<Item> {
   /** The record to try at once, if there is one. */
   get canary(): Tried<Item> | undefined {
     if (!this.#isCanaryDue || !this.#needsProof) return undefined;
-    const others = this.#doubted.filter((each) => each !== this.#first);
+    const others = this.#failing.filter((each) => each !== this.#first);
     const overtaken = others.find((each) => !each.hasFailedSinceSuccess && !isProof(each));
     if (overtaken) return overtaken;
     if (this.#untried > 0) return this.#recordAt(this.#tried.length);
     // Repeats are few, so they wait until they can finish every proof.
     const isDecisive = (each: Tried<Item>) =>
       isProof({ ...each, successes: Math.max(LEAST_SUCCESSES, each.successes + 1) });
-    if (this.#canRepeat && this.#doubted.every(isDecisive)) return this.lastSuccess;
+    if (this.#canRepeat && this.#failing.every(isDecisive)) return this.lastSuccess;
     return others.toSorted((a, b) => a.failures - b.failures)[0];
   }
 
@@ -117,7 +121,7 @@ export class Suspect<Item> {
   noteCanary(canary: Tried<Item>, hasSucceeded: boolean): void {
     const isNew = canary.failures === 0 && canary.handlings === 0;
     if (isNew) this.#tried.push(canary);
-    // Every doubted record gets a try between two successes.
+    // Every failing record gets a try between two successes.
     this.#isCanaryDue = !hasSucceeded && canary.failures > 0 && !canary.hasFailedSinceSuccess;
     if (hasSucceeded) {
       this.#noteSuccess(canary);
@@ -126,7 +130,7 @@ export class Suspect<Item> {
     if (isNew || canary.isDone) {
       this.#failedCanaries++;
       // Those that fail before any has succeeded may be a run of bad records.
-      for (const each of this.#doubted) each.lapses += Number(canary.isDone || each.successes > 0);
+      for (const each of this.#failing) each.transientFailures += Number(canary.isDone || each.successes > 0);
     }
     if (!canary.isDone) this.#noteFailure(canary);
   }
@@ -149,17 +153,17 @@ export class Suspect<Item> {
 
   #noteFailure(record: Tried<Item>): void {
     record.failures++;
-    record.lapses *= LAPSE_MEMORY;
+    record.transientFailures *= TRANSIENT_FAILURE_MEMORY;
     record.hasFailedSinceSuccess = true;
   }
 
   #noteSuccess(record: Tried<Item>): void {
-    const lapses = record.failures;
+    const transientFailures = record.failures;
     Object.assign(record, newTried(record.slices, record.handlings + 1));
     for (const later of this.#tried.slice(this.#tried.indexOf(record) + 1)) later.isDone = false;
-    for (const each of this.#doubted) {
+    for (const each of this.#failing) {
       each.successes += Number(each.hasFailedSinceSuccess);
-      each.lapses += lapses;
+      each.transientFailures += transientFailures;
       each.hasFailedSinceSuccess = false;
     }
     this.lastSuccess = record;
@@ -167,7 +171,10 @@ export class Suspect<Item> {
   }
 
   #recordAt(index: number): Tried<Item> {
-    return { ...newTried(divide(divide(this.slices, index)[1], 1)[0]), lapses: this.#earlierLapses };
+    return {
+      ...newTried(divide(divide(this.slices, index)[1], 1)[0]),
+      transientFailures: this.#earlierTransientFailures,
+    };
   }
 
   get #first(): Tried<Item> {
@@ -176,7 +183,7 @@ export class Suspect<Item> {
   }
 
   /** The records that have failed alone, and not succeeded since. */
-  get #doubted(): Tried<Item>[] {
+  get #failing(): Tried<Item>[] {
     return this.#tried.filter(({ failures }) => failures > 0);
   }
 

@@ -2,7 +2,7 @@
 
 import type { Clock } from "../../shared/clock.ts";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../shared/time.ts";
-import { Bell } from "../clock.ts";
+import { ConditionVariable } from "../clock.ts";
 
 /** When a stop or a handover waits for a call, the call gets at least this long. A container gets 30 s as a rule. */
 const GRACE_MS = 20 * SECOND_MS;
@@ -20,7 +20,7 @@ export class Watchdog {
   deadline = Infinity;
   readonly #clock: Clock;
   readonly #timeoutMs: () => number;
-  readonly #bell: Bell;
+  readonly #changes: ConditionVariable;
   #hurriedBy = Infinity;
   #slowestMs = 0;
   /** The failures since the last success. */
@@ -29,7 +29,7 @@ export class Watchdog {
   constructor(clock: Clock, timeoutMs: () => number) {
     this.#clock = clock;
     this.#timeoutMs = timeoutMs;
-    this.#bell = new Bell(clock);
+    this.#changes = new ConditionVariable(clock);
   }
 
   /** True if nothing has succeeded for as long as one call may take, in more than one try. */
@@ -52,7 +52,7 @@ export class Watchdog {
   hurry(intervalMs: number): void {
     const graceMs = Math.max(GRACE_MS, 2 * intervalMs, GRACE_PER_SLOWEST * this.#slowestMs);
     this.#hurriedBy = Math.min(this.#hurriedBy, this.#clock.now() + graceMs);
-    this.#bell.ring();
+    this.#changes.notifyAll();
   }
 
   relax(): void {
@@ -70,12 +70,12 @@ export class Watchdog {
     let hasEnded = false;
     const end = () => {
       hasEnded = true;
-      this.#bell.ring();
+      this.#changes.notifyAll();
     };
     const ending = work.then(end, end);
     const waitUntil = async (time: () => number) => {
       // The first wait is unconditional, so that a call which blocked the event loop and then returned is not late.
-      do await this.#bell.wait(Math.max(time(), clock.now() + 1));
+      do await this.#changes.wait(Math.max(time(), clock.now() + 1));
       while (!hasEnded && clock.now() < time());
     };
 

@@ -6,7 +6,7 @@ import type { KafkaError } from "@confluentinc/kafka-javascript";
 import { clamp, sumBy } from "../../shared/numbers.ts";
 import { SECOND_MS } from "../../shared/time.ts";
 import { sumSafeRates } from "../built-in-source.ts";
-import { Bell } from "../clock.ts";
+import { ConditionVariable } from "../clock.ts";
 import type { Page, ReadRequest, ShardState, SourceContext } from "../source.ts";
 import { Assignment } from "./assignment.ts";
 import { type Cluster, connectCluster, shardId } from "./cluster.ts";
@@ -22,7 +22,7 @@ const BUFFER_BYTES = 32 * 1024 * 1024;
 const MOST_BUFFER_BYTES = 2 * BUFFER_BYTES;
 /** A poll asks for as many records as make this many bytes, going by the last poll. */
 const POLL = { bytes: 1024 * 1024, firstRecords: 10, mostRecords: 1000 };
-const UPKEEP_MS = SECOND_MS;
+const MAINTENANCE_MS = SECOND_MS;
 /** A stalled worker leaves the group for a while, and then stays for a while to see whether it is still stalled. */
 const STALLED = { awayMs: 60 * SECOND_MS, backMs: 30 * SECOND_MS };
 /** With no broker to answer, leaving the group takes as long as its session lasts. A stop does not wait for that. */
@@ -37,8 +37,8 @@ export class KafkaReader {
   readonly #cluster: Cluster;
   readonly #context: SourceContext;
   readonly #closing = new AbortController();
-  /** Rings when records arrive. */
-  readonly #bell: Bell;
+  /** Notified when records arrive. */
+  readonly #changes: ConditionVariable;
   readonly #checkLogs: () => Promise<void>;
   readonly #checkTopics: () => Promise<void>;
   /** Why each of the two loops last failed, until it succeeds again. */
@@ -56,7 +56,7 @@ export class KafkaReader {
   private constructor(cluster: Cluster, options: ResolvedOptions, context: SourceContext) {
     [this.#cluster, this.#context] = [cluster, context];
     this.assignment = new Assignment(cluster, options, context);
-    this.#bell = new Bell(context.clock, this.#closing.signal);
+    this.#changes = new ConditionVariable(context.clock, this.#closing.signal);
     this.#checkLogs = () => checkLogs(cluster, this.assignment.held, options, context);
     const findMadeAnew = watchTopics(cluster, context);
     this.#checkTopics = async () => {
@@ -64,10 +64,13 @@ export class KafkaReader {
       if (!stale) return;
       if (options.onGap !== "skip") throw TopicGoneError.madeAnew(stale.topic);
       // The partitions are opened afresh once the worker is back.
-      this.#leaveFor(UPKEEP_MS);
+      this.#leaveFor(MAINTENANCE_MS);
     };
     cluster.join();
-    this.#loops = Promise.all([this.#repeat(0, () => this.#poll()), this.#repeat(UPKEEP_MS, () => this.#doUpkeep())]);
+    this.#loops = Promise.all([
+      this.#repeat(0, () => this.#poll()),
+      this.#repeat(MAINTENANCE_MS, () => this.#doMaintenance()),
+    ]);
   }
 
   shards(): ShardState[] {
@@ -90,7 +93,7 @@ export class KafkaReader {
   async read(request: ReadRequest): Promise<Page<KafkaRecord>[]> {
     if (this.#failure) throw this.#failure;
     this.#lastRequest = request;
-    const shares = await takeShares(this.assignment.held, request, this.#bell, this.#context);
+    const shares = await takeShares(this.assignment.held, request, this.#changes, this.#context);
     return shares.map((share) => this.#toPage(share));
   }
 
@@ -103,7 +106,7 @@ export class KafkaReader {
       .finally(this.#cluster.close)
       .catch((error) => this.#context.emit({ type: "source-failed", error }));
     void closing.then(() => closed.abort());
-    await new Bell(clock, closed.signal).sleepUntil(clock.now() + CLOSE_MS);
+    await new ConditionVariable(clock, closed.signal).sleepUntil(clock.now() + CLOSE_MS);
   }
 
   #toPage({ partition, records, bytes }: Share): Page<KafkaRecord> {
@@ -137,7 +140,7 @@ export class KafkaReader {
         if (!this.#faults.has(job)) emit({ type: "source-failed", error });
         this.#faults.set(job, error.message);
       }
-      await this.#bell.sleepUntil(clock.now() + (this.#faults.has(job) ? UPKEEP_MS : pauseMs));
+      await this.#changes.sleepUntil(clock.now() + (this.#faults.has(job) ? MAINTENANCE_MS : pauseMs));
     }
   }
 
@@ -160,7 +163,7 @@ export class KafkaReader {
       const fitting = (POLL.bytes * records.length) / sumBy(records, ({ size }) => size + 1);
       this.#pollSize = clamp(Math.floor(fitting), 1, POLL.mostRecords);
     }
-    this.#bell.ring();
+    this.#changes.notifyAll();
     await this.#settleRebalance();
     this.#pauseFullBuffers();
   }
@@ -195,7 +198,7 @@ export class KafkaReader {
     for (const each of [...full, ...low]) each.isPaused = !each.isPaused;
   }
 
-  async #doUpkeep(): Promise<void> {
+  async #doMaintenance(): Promise<void> {
     this.#leaveWhileStalled();
     await this.#checkTopics();
     // The commit stores a new partition's start, and makes up for one that failed.

@@ -1,6 +1,6 @@
 // Takes each partition's share of a batch from its buffer. A share may be larger than a buffer, so this also waits for
 // records that the broker is known to have.
-import type { Bell } from "../clock.ts";
+import type { ConditionVariable } from "../clock.ts";
 import type { ReadRequest, SourceContext } from "../source.ts";
 import type { KafkaRecord } from "./options.ts";
 import type { Partition } from "./partition.ts";
@@ -19,11 +19,11 @@ export interface Share {
 const expectsMore = ({ partition, records, bytes, maxRecords, maxBytes }: Share): boolean =>
   partition.isHeld && partition.hasUnfetched && records.length < maxRecords && bytes < maxBytes;
 
-/** `arrivals` rings when the buffers have been added to. */
+/** `arrivals` is notified when the buffers have been added to. */
 export async function takeShares(
   partitions: Partition[],
   request: ReadRequest,
-  arrivals: Bell,
+  arrivals: ConditionVariable,
   { clock, signal }: SourceContext,
 ) {
   const shares = partitions.map((partition): Share => {

@@ -19,7 +19,7 @@ async function startAtLatest(cluster: Cluster, { name, id, partitionCount }: Top
   if (committed.size > 0) return committed;
   const ends = await cluster.findOffsets(all, "latest");
   const offsets = [...ends.values()].map((end) => ({ ...end, metadata: formatNotes({ topicId: id }) }));
-  // If this fails, upkeep commits the worker's own partitions, and the others are read from their oldest records.
+  // If this fails, maintenance commits the worker's own partitions, and the others are read from their oldest records.
   await cluster.commitAndWait(offsets).catch((error) => emit({ type: "commit-failed", error }));
   return ends;
 }

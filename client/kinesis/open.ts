@@ -1,7 +1,7 @@
-// Puts a Kinesis source together, and runs its upkeep beside the reading.
+// Puts a Kinesis source together, and runs its maintenance beside the reading.
 import pMap from "p-map";
 import { sumSafeRates } from "../built-in-source.ts";
-import { Bell } from "../clock.ts";
+import { ConditionVariable } from "../clock.ts";
 import type { ReadRequest, SourceContext } from "../source.ts";
 import { WRITES } from "./checkpoints.ts";
 import { type Connection, connect, firstCause, rethrowWith } from "./connect.ts";
@@ -23,7 +23,7 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
     return { ...position, doneUntil: safeHorizon(view.horizon) };
   }
 
-  /** An error that upkeep has met and no retry can mend. The next read throws it. */
+  /** An error that maintenance has met and no retry can mend. The next read throws it. */
   let fatal: Error | undefined;
   function noteFailure(error: unknown): void {
     const cause = firstCause(error);
@@ -32,14 +32,17 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
   }
 
   const closing = new AbortController();
-  const [renewing, balancing] = [new Bell(clock, closing.signal), new Bell(clock, closing.signal)];
+  const [renewing, balancing] = [
+    new ConditionVariable(clock, closing.signal),
+    new ConditionVariable(clock, closing.signal),
+  ];
   let isBalanceDue = false;
   function onDone(): void {
     isBalanceDue = true;
-    balancing.ring();
+    balancing.notifyAll();
   }
-  const bell = new Bell(clock, context.signal);
-  const around = { stream, view, table, options, context, bell, skipGap, onDone, openedAt: clock.wallTime() };
+  const changes = new ConditionVariable(clock, context.signal);
+  const around = { stream, view, table, options, context, changes, skipGap, onDone, openedAt: clock.wallTime() };
   const session = new Session(table, context, options);
   const coordinator = createCoordinator(session, around);
   const claims = () => [...coordinator.readers.values()].map(({ claim }) => claim);
@@ -71,7 +74,7 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
       await view.refreshRetention().catch(noteFailure);
     }
   }
-  const upkeep = [keepRenewing(), keepBalancing()];
+  const maintenance = [keepRenewing(), keepBalancing()];
 
   return {
     shards: coordinator.shards,
@@ -90,7 +93,7 @@ async function start({ stream, view, table }: Connection, options: ResolvedOptio
     },
     async close() {
       closing.abort();
-      await Promise.all(upkeep);
+      await Promise.all(maintenance);
       await coordinator.leave().catch(noteFailure);
     },
   };

@@ -63,7 +63,7 @@ export class ShardCursor {
     const page = this.#iterator ? await stream.getRecords(this.#shard, this.#iterator, most) : undefined;
     const { records: stored = [], bytes = 0, behindMs = 0, next, hasChildren, answeredAt = polledAt } = page ?? {};
 
-    // An answer can lack its iterator by mistake. Unless it names the children, it must be borne out.
+    // An answer can lack its iterator by mistake. Unless it names the children, a second answer must confirm it.
     this.#bareEnds = stored.length > 0 ? 0 : this.#bareEnds + Number(!next);
     if (!next) this.#iterator = undefined;
     this.isAtEnd = !next && (hasChildren || (this.#bareEnds > 1 && (await view.isClosed(this.#shard))));

@@ -1,6 +1,6 @@
 // Reads one claimed shard within its limits, and moves the claim's position as the handler gets through the pages.
 import type { ShardLimit } from "../../shared/contract/limits.ts";
-import { type Bell, backoffMs } from "../clock.ts";
+import { backoffMs, type ConditionVariable } from "../clock.ts";
 import type { Page, SourceContext } from "../source.ts";
 import type { Claim } from "./claim.ts";
 import { LagGauge } from "./lag-gauge.ts";
@@ -16,8 +16,8 @@ const STALE_ERRORS = ["ExpiredIteratorException", "ResourceNotFoundException", "
 
 export interface ReaderContext extends CursorContext {
   context: SourceContext;
-  /** Rings when reading stops. */
-  bell: Bell;
+  /** Notified when reading stops. */
+  changes: ConditionVariable;
   /** Throws if records after the position have passed retention, or returns the position beyond them. */
   skipGap(shard: string, position: Position): Position;
   /** Called when a reader is ready to be released. */
@@ -94,7 +94,7 @@ export class ShardReader {
 
   /** Polls until the shard is up to date, a limit is reached or the interval is over. */
   async #fetch(limit: ShardLimit, intervalMs: number, memoryBytes: number): Promise<void> {
-    const { context, bell } = this.#around;
+    const { context, changes } = this.#around;
     const [pace, fetched] = [toPace(limit, intervalMs), this.#fetched];
     // Where calls are rarer than batches, one call fetches for all the batches until the next.
     const batches = Math.max(1, pace.pollIntervalMs / intervalMs);
@@ -106,7 +106,7 @@ export class ShardReader {
       const callAt = Math.max(context.clock.now(), this.#pacing.nextCallAt(pace));
       // A further call must leave time for the next batch's first.
       if (callAt + (isFirst ? 0 : pace.pollIntervalMs / 2) >= endsAt) return;
-      await bell.sleepUntil(callAt);
+      await changes.sleepUntil(callAt);
       if (!this.isActive || context.signal.aborted) return;
       const page = await this.#poll(pace, this.#pacing.recordsToAsk(pace, wanted - fetched.records.length, bytesLeft));
       if (!page) continue;

@@ -7,7 +7,7 @@ import type { Stream } from "./stream.ts";
 
 /** An account may describe streams only 20 times a second. */
 const SUMMARY_FRESH_MS = 15 * MINUTE_MS;
-/** The least time between two lookups that are made out of doubt. */
+/** The least time between two lookups that are made to check an answer. */
 const RECHECK_MS = SECOND_MS;
 /** A list is kept for `claimMs`, or this long if it takes several calls. */
 const LONG_LIST = { shards: 1000, freshMs: MINUTE_MS };

@@ -1,10 +1,10 @@
 // Works through one delivery of one shard, in batches that keep to its limits, until it is done or time runs out.
 // Nothing runs in the background, so nothing is left undone when the instance freezes.
-import { Bell } from "../clock.ts";
+import { ConditionVariable } from "../clock.ts";
 import type { BatchStats } from "../events.ts";
 import { Dispatcher } from "../handling/dispatcher.ts";
 import type { KinesisRecord } from "../kinesis/options.ts";
-import { Link } from "../link.ts";
+import { Reporter } from "../reporter.ts";
 import { Backlog } from "./backlog.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { Pace } from "./pace.ts";
@@ -16,7 +16,7 @@ export class ShardWorker {
   backlog = new Backlog();
   readonly #shard: string;
   readonly #options: ResolvedOptions;
-  readonly #link: Link;
+  readonly #reporter: Reporter;
   readonly #pace: Pace;
   readonly #dispatcher: Dispatcher<KinesisRecord>;
   readonly #finished: BatchStats[] = [];
@@ -25,14 +25,14 @@ export class ShardWorker {
   constructor(shard: string, options: ResolvedOptions) {
     this.#shard = shard;
     this.#options = options;
-    const link = new Link({ ...options, worker: shard, eventDriven: true }, () => [this.#describeShard()]);
-    this.#link = link;
-    this.#pace = new Pace(link);
+    const reporter = new Reporter({ ...options, worker: shard, eventDriven: true }, () => [this.#describeShard()]);
+    this.#reporter = reporter;
+    this.#pace = new Pace(reporter);
     this.#dispatcher = new Dispatcher(options, {
-      clock: link.clock,
-      random: link.random,
-      emit: link.emit,
-      intervalMs: () => link.limits.batchIntervalMs,
+      clock: reporter.clock,
+      random: reporter.random,
+      emit: reporter.emit,
+      intervalMs: () => reporter.limits.batchIntervalMs,
       // Batches that run side by side each take only their part of the shard's time.
       report: (batch) =>
         this.#finished.push({ ...batch, processingMs: (batch.processingMs ?? 0) / options.parallelizationFactor }),
@@ -41,21 +41,21 @@ export class ShardWorker {
 
   /** Afterwards, `backlog.next` is the first record that is not done. */
   async work(records: KinesisRecord[], forMs: number): Promise<void> {
-    const { clock } = this.#link;
-    const [pace, bell] = [this.#pace, new Bell(clock)];
+    const { clock } = this.#reporter;
+    const [pace, changes] = [this.#pace, new ConditionVariable(clock)];
     const deadline = clock.now() + forMs;
     this.#dispatcher.watchdog.deadline = deadline;
     this.#newestArrival = records.at(-1)?.arrivedAt.getTime() ?? 0;
     this.backlog = this.backlog.receive(records);
 
     // Until a call has been timed, it is taken to last an interval, as the limits intend.
-    let lastStartAt = deadline - Math.min(forMs / 2, TIME_MARGIN * this.#link.limits.batchIntervalMs);
+    let lastStartAt = deadline - Math.min(forMs / 2, TIME_MARGIN * this.#reporter.limits.batchIntervalMs);
     while (this.backlog.next && clock.now() < lastStartAt) {
       if (clock.now() >= pace.askAt) await pace.report();
       this.#takeRecords();
       const startAt = this.#nextStartAt();
       if (clock.now() < startAt) {
-        await bell.sleepUntil(Math.min(startAt, pace.askAt, lastStartAt));
+        await changes.sleepUntil(Math.min(startAt, pace.askAt, lastStartAt));
         continue;
       }
       lastStartAt = deadline - TIME_MARGIN * (await this.#callHandler());
@@ -65,7 +65,7 @@ export class ShardWorker {
 
     if (this.#failing()) await pace.report();
     // The next batch may go to another instance, which could not know of this one.
-    else if (pace.hasUnreportedBatch) await bell.sleepUntil(Math.min(pace.readyAt, deadline));
+    else if (pace.hasUnreportedBatch) await changes.sleepUntil(Math.min(pace.readyAt, deadline));
   }
 
   #takeRecords(): void {
@@ -83,7 +83,7 @@ export class ShardWorker {
 
   /** Returns how long it took. */
   async #callHandler(): Promise<number> {
-    const { clock } = this.#link;
+    const { clock } = this.#reporter;
     const startedAt = clock.now();
     const records = await this.#dispatcher.step(this.#pace.batchSize);
     const tookMs = clock.now() - startedAt;
@@ -99,6 +99,6 @@ export class ShardWorker {
   /** Lambda does not say how far behind a shard is. The age of the records in hand is the nearest figure. */
   #describeShard() {
     const arrivedAt = this.backlog.next?.arrivedAt.getTime() ?? this.#newestArrival;
-    return { id: this.#shard, lagMs: this.#link.clock.wallTime() - arrivedAt, failing: this.#failing() };
+    return { id: this.#shard, lagMs: this.#reporter.clock.wallTime() - arrivedAt, failing: this.#failing() };
   }
 }

@@ -19,7 +19,7 @@ from .kafka_offsets import (
     TakeRecords,
     Unavailable,
 )
-from .link import log
+from .reporter import log
 from .source import SourceError
 
 # Buffers are checked after this many records.

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Generic
 
 from .api import Json
-from .link import log
+from .reporter import log
 from .source import Record, Source
 
 # A failure is usually the sink's, so a batch is tried whole this often before a record is suspected.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .kafka_offsets import Client, GroupOffsets, Name, Unavailable
-from .link import log
+from .reporter import log
 from .source import SourceError
 
 # A pause makes the library throw away what it had fetched. Reading this far ahead, in all, keeps pauses rare.
@@ -24,7 +24,7 @@ MOST_BYTES = 128 * 1024 * 1024
 RECORD_OVERHEAD_BYTES = 500
 # A batch does not wait for a partition that has given nothing for this long.
 POLL_S = 0.05
-UPKEEP_S = 1.0
+MAINTENANCE_S = 1.0
 LAST_COMMIT_TRIES = 3
 LAST_COMMIT_S = 5
 # An end offset that the broker has not confirmed for this long says nothing of the lag.
@@ -59,7 +59,7 @@ class KafkaSource:
         self._shares: Mapping[str, int] = {}
         self._last_read: dict[str, list[Any]] = {}
         self._has_fetched = False
-        self._upkeep_at = 0.0
+        self._maintenance_at = 0.0
         self._must_rejoin = False
         # By the work that failed, until that succeeds.
         self._faults: dict[str, str] = {}
@@ -92,9 +92,9 @@ class KafkaSource:
             pass
         if self._error:
             raise self._error
-        if time.monotonic() >= self._upkeep_at:
-            self._do_upkeep()
-            self._upkeep_at = time.monotonic() + UPKEEP_S
+        if time.monotonic() >= self._maintenance_at:
+            self._do_maintenance()
+            self._maintenance_at = time.monotonic() + MAINTENANCE_S
 
     def read(self, shard: str, most: int) -> list[Any]:
         self._last_read[shard] = self._partitions[shard].buffer[:most]
@@ -165,7 +165,7 @@ class KafkaSource:
         self._must_rejoin |= not self._offsets.are_still_stored()
         return not self._must_rejoin
 
-    def _do_upkeep(self) -> None:
+    def _do_maintenance(self) -> None:
         with self._doing("be read"):
             if self._confirm_topics():
                 self._check_logs()
@@ -255,7 +255,7 @@ class KafkaSource:
         except Exception as error:
             self._error = error
         self._must_rejoin |= any(str(name) not in self._partitions for name in names)
-        self._upkeep_at = 0
+        self._maintenance_at = 0
 
     def _on_revoke(self, names: list[Name]) -> None:
         """A commit may have been refused for this very rebalance, and no later one would cover its records."""

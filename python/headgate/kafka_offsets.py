@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
-from .link import log
+from .reporter import log
 from .source import SourceError
 
 End = Literal["oldest", "latest"]
@@ -87,21 +87,21 @@ class GroupOffsets:
         self._first_partitions = [Name(topic, 0) for topic in topics if not topic.startswith("^")]
         self._start = STARTS.get(auto_offset_reset.lower())
         # For each topic, a partition that is known to have a committed offset.
-        self._witnesses: dict[str, Name] = {}
+        self._known_committed: dict[str, Name] = {}
         self._made_anew: set[str] = set()
 
     def commit(self, offsets: Mapping[Name, int]) -> None:
         self._client.commit(offsets)
-        self._witnesses.update({name.topic: name for name in offsets})
+        self._known_committed.update({name.topic: name for name in offsets})
 
     def are_still_stored(self) -> bool:
         """Kafka drops a topic's offsets with the topic. That is the one sign of it that both libraries can see."""
         # It asks even with nothing to confirm, so that a worker which cannot reach its group knows that.
-        stored = self._client.ask_committed(list(self._witnesses.values()) or self._first_partitions)
-        gone = [topic for topic, name in self._witnesses.items() if name not in stored]
+        stored = self._client.ask_committed(list(self._known_committed.values()) or self._first_partitions)
+        gone = [topic for topic, name in self._known_committed.items() if name not in stored]
         for topic in gone:
             self._meet_gap(f'The topic "{topic}" has been deleted or made anew: the offsets of the group are gone.')
-            del self._witnesses[topic]
+            del self._known_committed[topic]
             self._made_anew.add(topic)
         return not gone
 
@@ -111,7 +111,7 @@ class GroupOffsets:
         stored = self._client.ask_committed(names)
         for topic in {name.topic for name in names if name not in stored}:
             stored.update(self._start_topic(topic, [name for name in names if name.topic == topic]))
-        self._witnesses.update({name.topic: name for name in stored})
+        self._known_committed.update({name.topic: name for name in stored})
         return {name: stored[name] for name in names}
 
     def pass_gaps(self, wanted: Mapping[Name, int], ends: Mapping[Name, int]) -> bool:

@@ -115,7 +115,7 @@ class _Client:
             self.join(*self._callbacks)
         if self._partition_count is None:
             timeout_s = max(timeout_s, JOIN_POLL_S)
-        # Whatever keeps it from polling, such as an offset that is out of range, shows in the source's upkeep.
+        # Whatever keeps it from polling, such as an offset that is out of range, shows in the source's maintenance.
         with suppress(Unavailable), _calling_kafka():
             for name, records in self._consumer.poll(timeout_s * 1000, RECORDS_PER_POLL).items():
                 take(Name(*name), records)

@@ -12,7 +12,7 @@ from typing import Literal
 
 from .api import TIMEOUT_MS, Api, Json
 from .handling import Batch, Handling, ms_since
-from .link import Link
+from .reporter import Reporter
 from .source import Record, Source
 
 # A fetch that is still short of its shares ends after this part of the interval.
@@ -57,19 +57,19 @@ def consume(
         handling = Handling(source, handler, is_permanent, dead_letter)
         stop = stop or cleanup.enter_context(_stop_on_signals())
         worker = worker or f"{socket.gethostname()[:64]}-{secrets.token_hex(4)}"
-        link = Link(Api(stream, group, url, region, timeout_ms), worker, batch_interval_ms, start_rate, mode)
-        link.start(_report(handling, Batch()))
+        reporter = Reporter(Api(stream, group, url, region, timeout_ms), worker, batch_interval_ms, start_rate, mode)
+        reporter.start(_report(handling, Batch()))
         is_drained: Callable[[], bool] = getattr(source, "is_drained", lambda: False)
-        cleanup.callback(lambda: link.close(is_done=is_drained()))
+        cleanup.callback(lambda: reporter.close(is_done=is_drained()))
 
         while not (stop.is_set() or is_drained()):
-            shares = link.next_shares(source.lags())
+            shares = reporter.next_shares(source.lags())
             began_at = time.monotonic()
-            source.fetch(shares, FETCH_SHARE * link.interval_s)
+            source.fetch(shares, FETCH_SHARE * reporter.interval_s)
             fetch_ms = ms_since(began_at)
             batch = handling.run(shares)
-            link.report({**_report(handling, batch), "fetchMs": fetch_ms}, _fault(source))
-            next_at = link.next_start(began_at, batch.has_failed)
+            reporter.report({**_report(handling, batch), "fetchMs": fetch_ms}, _fault(source))
+            next_at = reporter.next_start(began_at, batch.has_failed)
             while not (stop.is_set() or is_drained()) and (left_s := next_at - time.monotonic()) > 0:
                 time.sleep(min(left_s, IDLE_STEP_S))
                 if left_s > IDLE_STEP_S:

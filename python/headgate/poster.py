@@ -3,7 +3,7 @@ from __future__ import annotations
 import time
 
 from .api import Api, HeadgateError, Json
-from .link import log
+from .reporter import log
 
 # Spark's listeners share a thread, which a service that hangs must not keep busy.
 REST_AFTER_OUTAGE_S = 15

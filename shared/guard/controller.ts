@@ -13,7 +13,7 @@
 //   - If the gauge went over by itself and cutting did not help, the old rate returns as soon as the gauge does.
 import { clamp } from "../numbers.ts";
 import { SECOND_MS } from "../time.ts";
-import { type Gauge, SHORTEST_HOLD_MS, worstValue } from "./gauge.ts";
+import { type Gauge, SHORTEST_VALIDITY_MS, worstValue } from "./gauge.ts";
 
 /** Times are in delays. `npm run bench:guards` measures the result. */
 export const GUARD = {
@@ -111,7 +111,7 @@ const followedGrowth = ({ at, grewAt }: Breach, withinMs: number): boolean =>
   at - grewAt < GUARD.delayMargin * withinMs;
 
 /** Whether the rate was cut long enough ago for the gauge to have answered, and it has not. */
-export const isCutInVain = ({ trickleAt = Infinity }: Breach, now: number, delay: number): boolean =>
+export const isCutIneffective = ({ trickleAt = Infinity }: Breach, now: number, delay: number): boolean =>
   now - trickleAt > GUARD.patience * delay;
 
 const safeRateBefore = (breach: Breach, delay: number): number =>
@@ -158,7 +158,7 @@ function followGauge(last: Steering, gauge: Gauge, worst: number, now: number, d
   const lowestLevel = Math.min(slowLevel, smooth(last.lowestLevel, 0, elapsed / GUARD.memory ** 2));
   const range = clamp(-lowestLevel, GUARD.narrowestRange, 1);
   // The worst of several readings already allows for some of their noise.
-  const counted = Math.max(1, SHORTEST_HOLD_MS / periodMs);
+  const counted = Math.max(1, SHORTEST_VALIDITY_MS / periodMs);
   const { idleRate, steepAt } = followSteepness(last, worst, level, now);
   const aim = Math.min(
     -GUARD.margin.range * range - (GUARD.margin.noise * noise) / Math.sqrt(counted),
@@ -236,7 +236,7 @@ function followBreach(last: Steering, next: Steering, worst: number, delay: numb
   const knownDelay = Math.max(delay, ended.learnedDelayMs);
   const returned = Math.max(rate, safeRateBefore(breach, knownDelay));
   // A gauge that comes down slowly was working off a load that had been too high after all.
-  if (!isCutInVain(breach, at, knownDelay) || worst > next.aim - ALIKE) return ended;
+  if (!isCutIneffective(breach, at, knownDelay) || worst > next.aim - ALIKE) return ended;
   return {
     ...ended,
     rate: returned,

@@ -11,13 +11,13 @@ export interface Reading {
   ageMs?: number;
 }
 
-interface HeldReading extends Omit<Reading, "ageMs"> {
+interface CountedReading extends Omit<Reading, "ageMs"> {
   until: number;
 }
 
 export interface Gauge {
   /** The readings that count, oldest first. The last is the latest. */
-  readings: HeldReading[];
+  readings: CountedReading[];
   /** The usual time between two readings from one sender. Missing until there have been two. */
   periodMs?: number;
   ageMs: number;
@@ -28,9 +28,9 @@ export interface Gauge {
 export const NEW_GAUGE: Gauge = { readings: [], ageMs: 0, noise: 0.1 };
 
 /** Senders that give no name cannot be told apart, so every reading counts for at least this long. */
-export const SHORTEST_HOLD_MS = 2600;
+export const SHORTEST_VALIDITY_MS = 2600;
 /** A named sender's reading counts until its next, or for this many of its periods. */
-const HELD_PERIODS = 2.5;
+const VALID_PERIODS = 2.5;
 /** How long a sender that has been heard only once is remembered, so that its period can be learned. */
 const REMEMBERED_MS = 600 * SECOND_MS;
 const MAX_READINGS = 200;
@@ -69,15 +69,15 @@ export function addReading(gauge: Gauge, { ageMs = 0, ...reading }: Reading, max
   const last = gauge.readings.findLast((each) => each.sender === sender);
   const gapMs = last ? at - last.at : 0;
   const earlier = gauge.readings
-    .map((each) => (each === last ? { ...each, until: each.at + SHORTEST_HOLD_MS } : each))
+    .map((each) => (each === last ? { ...each, until: each.at + SHORTEST_VALIDITY_MS } : each))
     .filter((each) => {
       if (each.sender === sender) return each.until > at && each.value > value;
       return each.until > at || at - each.at < REMEMBERED_MS;
     });
-  const until = at + Math.max(SHORTEST_HOLD_MS, sender === undefined ? 0 : HELD_PERIODS * gapMs);
+  const until = at + Math.max(SHORTEST_VALIDITY_MS, sender === undefined ? 0 : VALID_PERIODS * gapMs);
   const readings = [...earlier, { value, at, sender, until }];
   // With too many senders, one whose reading no longer counts is forgotten, or else the one that reads least.
-  const weight = (each: HeldReading) => (each.until > at ? each.value : -Number.MAX_VALUE);
+  const weight = (each: CountedReading) => (each.until > at ? each.value : -Number.MAX_VALUE);
   const [spare] = readings.length > MAX_READINGS ? earlier.toSorted((a, b) => weight(a) - weight(b)) : [];
   return {
     readings: readings.filter((each) => each !== spare),

@@ -1,7 +1,7 @@
 // A guard: a gauge, its maximum, and what follows from them for the budget at a given time.
 import { minBy } from "../numbers.ts";
 import { MINUTE_MS, SECOND_MS } from "../time.ts";
-import { delayMs, hasRoom, isCutInVain, lastSafeRate, type Steering, steer, type Usage } from "./controller.ts";
+import { delayMs, hasRoom, isCutIneffective, lastSafeRate, type Steering, steer, type Usage } from "./controller.ts";
 import { addReading, type Gauge, lastHeardAt, NEW_GAUGE, type Reading, worstValue } from "./gauge.ts";
 
 /** What is stored of a guard. It exists from its first reading on. */
@@ -60,7 +60,7 @@ export function viewGuard(name: string, max: number, state: GuardState | undefin
     return { ...known, condition: "silent", since: readAt, rate: lastSafeRate(steering, delay) };
   }
   if (value <= max) return { ...known, condition: "ok", hasRoom: hasRoom(steering) };
-  const isUnmet = breach && readAt - breach.at > SHORTEST_UNMET_MS && isCutInVain(breach, readAt, delay);
+  const isUnmet = breach && readAt - breach.at > SHORTEST_UNMET_MS && isCutIneffective(breach, readAt, delay);
   return { ...known, condition: isUnmet ? "unmet" : "over", since: breach?.at };
 }
 

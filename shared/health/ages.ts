@@ -7,11 +7,11 @@ import { hiddenUnreadSince, isDone, type ShardView, type View, type WorkerView }
 const SETTLED_MS = 3 * MINUTE_MS;
 
 /** As of the worker's last report. */
-function workerAgeMs({ points, minutes, recent, doubtedAge }: WorkerView): number | undefined {
+function workerAgeMs({ points, minutes, recent, ageOutlier }: WorkerView): number | undefined {
   const known = pointsWith(points, "lowLagMs");
   const last = known.at(-1);
   if (!last) return undefined;
-  if (recent.lagMs !== undefined && minutes.at(-1)?.batches) return doubtedAge ? last.lowLagMs : last.lagMs;
+  if (recent.lagMs !== undefined && minutes.at(-1)?.batches) return ageOutlier ? last.lowLagMs : last.lagMs;
   // An empty read may report any age, and lag ÷ read rate is far off at first, so take the lowest of three minutes.
   const settled = known.findLastIndex(({ from }) => last.at - from >= SETTLED_MS);
   if (settled < 0) return undefined;

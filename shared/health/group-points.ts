@@ -2,7 +2,7 @@
 import { clamp, maxBy, minBy } from "../numbers.ts";
 import { joinExcessBy, joinWorkers } from "../series/join.ts";
 import { MINUTE_MS } from "../time.ts";
-import type { Line } from "./lines.ts";
+import type { Lineage } from "./lineages.ts";
 import { startOfMinute } from "./minutes.ts";
 import { KEPT_MINUTES } from "./past.ts";
 import { maxKnown, type Point, sumKnown } from "./points.ts";
@@ -12,7 +12,7 @@ interface Contributor {
   /** How long it may go without reporting. */
   silenceMs: number;
   isPresent: boolean;
-  state: Line["state"];
+  state: Lineage["state"];
 }
 
 /** A worker's latest point at the end of the minute. Its lag stands until others have its shards. */

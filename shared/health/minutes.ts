@@ -1,11 +1,13 @@
 // Reports rolled up by the minute, so that findings see the same span of time whatever the batch interval.
 // Minutes are stored with every report, so they are kept small: numbers are whole, and unused fields are left out.
+
 import { hasBacklog, type Lag, lagOf } from "../contract/lag.ts";
 import { isHeartbeat, type Report, type Shard } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
 import { isSetByEstimator, type Limiter } from "../control/limiter.ts";
 import { MINUTE_MS } from "../time.ts";
-import { heldShare } from "./stages/graph.ts";
+import { partOfInterval } from "../worker/event-driven.ts";
+import { backpressureShare } from "./stages/graph.ts";
 
 /** A batch is slow once it takes this many intervals. */
 const SLOW_INTERVALS = 1.25;
@@ -43,7 +45,7 @@ export interface Minute extends Lag {
   /** The sum of the changes in `maxRecords`, counting rises and falls alike. */
   swing: number;
   /** Time under backpressure: more records waited than the worker could or was allowed to read. */
-  heldMs: number;
+  backpressuredMs: number;
   /** In observe mode: the records read less those that a cap allowed, and the last cap that was passed. */
   excess?: number;
   excessBy?: Limiter;
@@ -105,7 +107,7 @@ function lowLag({ lagRecords, lagMs }: Lag, records: number, { lagRecords: lastR
 }
 
 /** Whether the batch was as large as its limit or the worker's speed allowed, and left more at the source. */
-function wasHeldBack(report: Report, lag: Lag, limit: number): boolean {
+function wasBackpressured(report: Report, lag: Lag, limit: number): boolean {
   const { records, processingMs, schedulingDelayMs, batchIntervalMs } = report;
   const hasMore = hasBacklog(lag, records, batchIntervalMs);
   // Dividing the limit among shards may leave some of it unused. A batch far above its limit was not held by it.
@@ -127,10 +129,12 @@ function reportAsMinute(
   const isBatch = !isHeartbeat(report);
   const turnMs = Math.max(batchIntervalMs, processingMs);
   const spanMs = Math.round(last && !isAfterGap ? Math.max(0, completedAt - last.at) : turnMs);
-  // An event-driven worker may report many times in an interval, and each report stands for only its part of it.
-  const part = report.eventDriven ? Math.min(1, spanMs / batchIntervalMs) : 1;
-  const wasHeld = isBatch && !report.continuous && wasHeldBack(report, lag, part * limit);
-  const heldMs = Math.max(wasHeld ? part * turnMs : 0, stages ? heldShare(stages) * spanMs : 0);
+  const part = partOfInterval(report, spanMs);
+  const isBackpressured = isBatch && !report.continuous && wasBackpressured(report, lag, part * limit);
+  const backpressuredMs = Math.max(
+    isBackpressured ? part * turnMs : 0,
+    stages ? backpressureShare(stages) * spanMs : 0,
+  );
   const isCapped = isObserved && !failed && !report.continuous && !isSetByEstimator(granted.limitedBy);
   const excess = isCapped ? Math.round(report.records - (granted.rate * spanMs) / 1000) : 0;
   const isSlowBy = (pauseMs = 0) =>
@@ -152,7 +156,7 @@ function reportAsMinute(
     // A heartbeat's limit counts too, since a batch that is still in the worker's queue may have been read under it.
     allowed: Math.round(part * limit),
     swing: Math.abs(limit - (last?.limit ?? limit)),
-    heldMs: Math.round(heldMs),
+    backpressuredMs: Math.round(backpressuredMs),
     excess: excess || undefined,
     excessBy: excess > 0 ? granted.limitedBy : undefined,
     lagRecords: lag.lagRecords,
@@ -192,7 +196,7 @@ export function mergeMinutes(a: Minute, b: Minute): Minute {
     limit: b.limit,
     allowed: a.allowed + b.allowed,
     swing: a.swing + b.swing,
-    heldMs: a.heldMs + b.heldMs,
+    backpressuredMs: a.backpressuredMs + b.backpressuredMs,
     excess: plus(a.excess, b.excess),
     excessBy: b.excessBy ?? a.excessBy,
     lagRecords: b.lagRecords ?? a.lagRecords,

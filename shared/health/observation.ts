@@ -17,7 +17,7 @@ import type { GroupSpeed } from "./speed.ts";
 import type { Straggler } from "./stragglers.ts";
 
 /** What a group keeps of a worker that has departed. Its minutes include those of the workers that it replaced. */
-export interface FoldedWorker
+export interface CompactedWorker
   extends Pick<
     Activity,
     "seenAt" | "reportedAt" | "batchAt" | "assignedAt" | "leftAt" | "isDone" | "intervalMs" | "minutes"
@@ -26,7 +26,7 @@ export interface FoldedWorker
   eventDriven?: true;
 }
 
-export interface ObservedWorker extends Activity, FoldedWorker {
+export interface ObservedWorker extends Activity, CompactedWorker {
   control?: Control;
   granted?: Grant;
   sink?: Member;
@@ -38,7 +38,7 @@ export interface ObservedWorker extends Activity, FoldedWorker {
   clock?: { offsetMs: number };
   shardSets?: ShardSet[];
   /** It comes from the group's memory. */
-  isFolded?: true;
+  isCompacted?: true;
 }
 
 /** What one worker last said of a shard. */
@@ -51,17 +51,17 @@ export interface ShardReading extends Lag, Pick<Shard, "id" | "state" | "failing
   straggler?: Straggler;
 }
 
-/** What a group keeps of its departed workers, once the watcher has folded them. */
+/** What a group keeps of its departed workers, once the watcher has compacted them. */
 export interface Memory {
-  workers: FoldedWorker[];
+  workers: CompactedWorker[];
   /** Their readings that still matter. */
   shards: ShardReading[];
   /** Workers whose own items may not have been deleted yet. Their reports up to `until` are already in this memory. */
-  folded: { name: string; until: number }[];
+  compacted: { name: string; until: number }[];
   speed?: GroupSpeed;
 }
 
-export const NO_MEMORY: Memory = { workers: [], shards: [], folded: [] };
+export const NO_MEMORY: Memory = { workers: [], shards: [], compacted: [] };
 
 /** When a group last reported, and when its oldest unread record was written. */
 export interface LastSeen {
@@ -106,19 +106,19 @@ export const silenceThresholdMs = (policy: Policy, worker: Pick<Activity, "minut
   Math.max(scheduledSilenceMs(policy, worker.intervalMs), SILENT_BATCHES * latestBatchMs(worker));
 
 /** The last report's own date, or its arrival if the worker's clock is ahead. */
-export const lastReportTime = ({ reportedAt, seenAt }: FoldedWorker): number => Math.min(reportedAt, seenAt);
+export const lastReportTime = ({ reportedAt, seenAt }: CompactedWorker): number => Math.min(reportedAt, seenAt);
 
 /**
  * The workers with items of their own and those in the memory, with no report in both. In order of their last report.
  */
 export function allWorkers({ workers, memory = NO_MEMORY }: Observation): ObservedWorker[] {
-  const foldedUntil = new Map(memory.folded.map(({ name, until }) => [name, until]));
-  const unfolded = workers.map((worker) => {
-    const until = foldedUntil.get(worker.name);
+  const compactedUntil = new Map(memory.compacted.map(({ name, until }) => [name, until]));
+  const uncompacted = workers.map((worker) => {
+    const until = compactedUntil.get(worker.name);
     return until ? { ...worker, minutes: worker.minutes.filter(({ at }) => at > until) } : worker;
   });
-  const folded = memory.workers.map((worker) => ({ ...worker, detail: { shards: [] }, isFolded: true as const }));
-  return [...folded, ...unfolded]
+  const compacted = memory.workers.map((worker) => ({ ...worker, detail: { shards: [] }, isCompacted: true as const }));
+  return [...compacted, ...uncompacted]
     .filter(({ minutes }) => minutes.length > 0)
     .sort((a, b) => lastReportTime(a) - lastReportTime(b));
 }

@@ -10,11 +10,11 @@ export const REMEMBERED_MS = DAY_MS;
 
 /** What tells one stretch of time from another. Costs and delays are logarithms, so that their ratios count. */
 function traits(minute: Minute): number[] {
-  const { spanMs, batches, records, processingMs, failedBatches = 0, sinkMs = 0, gcMs = 0, heldMs } = minute;
+  const { spanMs, batches, records, processingMs, failedBatches = 0, sinkMs = 0, gcMs = 0, backpressuredMs } = minute;
   const logCost = (ms: number) => Math.log((ms + 1) / (records + 1));
   const logSeconds = (ms = 0) => Math.log1p(ms / 1000) / 2;
   const lagMs = minute.lowLagMs ?? ((minute.lowLagRecords ?? 0) * spanMs) / (records + 1);
-  const shares = [failedBatches / (batches || 1), heldMs / (spanMs || 1), gcMs / (spanMs || 1)];
+  const shares = [failedBatches / (batches || 1), backpressuredMs / (spanMs || 1), gcMs / (spanMs || 1)];
   return [logCost(processingMs), logCost(sinkMs), logSeconds(lagMs), logSeconds(minute.lowDelayMs), ...shares];
 }
 
@@ -30,7 +30,7 @@ function mergeMostAlike(rows: Minute[]): void {
   rows.splice(index, 2, { ...mergeMinutes(first, second), from: firstReportTime(first, 0) });
 }
 
-export function compactMinutes(minutes: readonly Minute[]): Minute[] {
+export function downsampleMinutes(minutes: readonly Minute[]): Minute[] {
   const forgottenAt = (minutes.at(-1)?.at ?? 0) - REMEMBERED_MS;
   const old: Minute[] = [];
   for (const minute of minutes.slice(0, -KEPT_MINUTES)) {

@@ -71,7 +71,7 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
     const [before, next] = [minutes[index - 1], minutes[index + 1]];
     const steady = mergeLatest(minutes, STEADY_MS, index) ?? minute;
     const recentRate = recordsPerSecond(mergeLatest(minutes, RECENT_MS, index) ?? minute);
-    // A plunge in the last report before a stop had no later report to bear it out.
+    // A plunge in the last report before a stop had no later report to confirm it.
     const isLast = !next || followsRest(next, minute);
     const low = (lowest: number | undefined, latest = Infinity) =>
       lowest && Math.min(lowest, isLast ? latest : Infinity);
@@ -107,7 +107,7 @@ export function workerPoints({ minutes, intervalMs, batchAt, detail }: ObservedW
       longestDelayMs: minute.longestDelayMs ?? lowDelayMs,
       lagRecords: higher(lagRecords, highLagRecords),
       lagMs: lagMs === undefined ? undefined : higher(lagMs, highMs),
-      backpressure: timeShare(steady.heldMs, steady),
+      backpressure: timeShare(steady.backpressuredMs, steady),
       workers: 1,
     } satisfies Record<FigureName, number | undefined> & Point["shown"];
     const { readRate, rate, batchMs, schedulingDelayMs, backpressure } = shown;

@@ -14,12 +14,12 @@ export interface Reading extends ShardReading, Pick<Shard, "records" | "processi
   readerStartedAt?: number;
 }
 
-/** A large worker's shards are up to a minute old, and any may hold a doubted age. Its minutes have the believed one. */
+/** A large worker's shards are up to a minute old, and any age may be an outlier. Its minutes have none. */
 function workerReadings(worker: ObservedWorker, { kinesis, policy }: Observation): Reading[] {
   const { name, minutes, releases = [] } = worker;
   // Room in a batch is no sign of a stuck shard if shards are capped, or if the worker does not go by its limits.
-  const isRoomTelling = policy.mode === "enforce" && policy.maxRatePerShard === undefined;
-  const believed = worker.stragglers?.filter(({ uncountedLag }) => isRoomTelling || uncountedLag === undefined);
+  const canRoomShowStuck = policy.mode === "enforce" && policy.maxRatePerShard === undefined;
+  const believed = worker.stragglers?.filter(({ uncountedLag }) => canRoomShowStuck || uncountedLag === undefined);
   const stragglers = new Map(believed?.map((straggler) => [straggler.id, straggler]));
   const finishedAt = new Map(releases.flatMap(({ id, at, finished }) => (finished ? [[id, at]] : [])));
   const readerStartedAt = minutes[0] && firstReportTime(minutes[0], worker.intervalMs);

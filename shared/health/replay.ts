@@ -7,7 +7,7 @@ import { withDefaults } from "../control/policy.ts";
 import { policyAt } from "../control/windows.ts";
 import { type Activity, advanceActivity, NO_ACTIVITY } from "../worker/activity.ts";
 import type { Observation, ObservedWorker } from "./observation.ts";
-import { compactMinutes } from "./past.ts";
+import { downsampleMinutes } from "./past.ts";
 import { joinReleases, type Release } from "./releases.ts";
 
 interface ReplayedReport {
@@ -52,7 +52,7 @@ export function createReplay(settings: Settings = {}) {
       const lastShards = last?.latest.report.shards ?? [];
       const granted = last?.latest.limits ?? limits ?? NO_GRANT;
       const { activity, released } = advanceActivity(before, report, { lastShards, granted, now });
-      if (activity.minutes.length > before.minutes.length) activity.minutes = compactMinutes(activity.minutes);
+      if (activity.minutes.length > before.minutes.length) activity.minutes = downsampleMinutes(activity.minutes);
       const releases = released.length > 0 ? joinReleases(last?.releases ?? [], released) : last?.releases;
       workers.set(name, { activity, releases, latest });
       firstReportAt ??= now;

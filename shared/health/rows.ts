@@ -34,7 +34,7 @@ function workerRow(worker: ObservedWorker, state: WorkerStatus["state"], current
     continuous: worker.continuous,
     clockOffsetMs: worker.clock?.offsetMs ?? 0,
     batchIntervalMs: worker.intervalMs,
-    shardCount: worker.isFolded ? (worker.minutes.at(-1)?.shardCount ?? 0) : worker.detail.shards.length,
+    shardCount: worker.isCompacted ? (worker.minutes.at(-1)?.shardCount ?? 0) : worker.detail.shards.length,
     rate: roundOrNull(current?.granted?.rate),
     limitedBy: limiterText(current),
     readRate: roundOrNull(point?.readRate),

@@ -88,7 +88,7 @@ export const findLimitedWorker = ({ present, isEnforced }: View): WorkerView | u
   );
 
 /** Whether further workers would gain nothing. A finding takes minutes to be sure, so the first signs count too. */
-function isHeldBack(view: View, found: readonly Code[]): boolean {
+function wouldWorkersNotHelp(view: View, found: readonly Code[]): boolean {
   if (found.some((code) => moreWorkersWontHelp(code) && !LOCAL_CAUSES.includes(code))) return true;
   return findLimitedWorker(view) !== undefined || findSharedSlowdowns(view.present) !== undefined;
 }
@@ -99,7 +99,7 @@ function leastWorkers(view: View, found: readonly Code[], fullRate: number): num
   const isShort = found.includes("under-provisioned");
   const isAnyFull = present.some((worker) => hasBeenBusy(worker, { ...RISING, share: FULL_SHARE }));
   const hasBacklog = present.some(isBehind);
-  if (!(isShort || hasBacklog || isAnyFull) || isHeldBack(view, found)) return 0;
+  if (!(isShort || hasBacklog || isAnyFull) || wouldWorkersNotHelp(view, found)) return 0;
   if (isShort) return workersToCatchUp(view);
 
   const isLopsided = (worker: WorkerView) => isBehind(worker) && hasLopsidedLag(worker);

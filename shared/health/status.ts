@@ -25,10 +25,10 @@ export function reachVerdict(view: View) {
 export type Verdict = ReturnType<typeof reachVerdict>;
 
 export function groupSeries(view: View): SeriesPoint[] {
-  const isHeldKnown = showsBackpressure(view);
+  const isBackpressureKnown = showsBackpressure(view);
   return view.group.points.map(({ at, shown }) => {
     const point = { at, ...mapFigures((name) => roundOrNull(shown[name])), ...joinExcessBy([shown]) };
-    return isHeldKnown ? point : { ...point, backpressure: 0 };
+    return isBackpressureKnown ? point : { ...point, backpressure: 0 };
   });
 }
 

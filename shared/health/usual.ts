@@ -1,4 +1,4 @@
-// What a worker's records usually cost, by all that is remembered of its line, and whether they cost more now.
+// What a worker's records usually cost, by all that is remembered of its lineage, and whether they cost more now.
 import { sumBy } from "../numbers.ts";
 import { MINUTE_MS } from "../time.ts";
 import { isCaughtUp } from "./flow.ts";

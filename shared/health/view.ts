@@ -1,10 +1,12 @@
 // An observation, with what several rules need worked out once: each shard by its newest reading, and each worker with
 // the minutes of those that it replaced.
+
 import { groupBy } from "../lists.ts";
 import { maxBy, minBy, sumBy } from "../numbers.ts";
 import { SECOND_MS } from "../time.ts";
+import { reportsWhileIdle } from "../worker/event-driven.ts";
 import { groupPoints } from "./group-points.ts";
-import { formLines, joinLine, type Line } from "./lines.ts";
+import { formLineages, joinLineage, type Lineage } from "./lineages.ts";
 import type { Minute } from "./minutes.ts";
 import {
   allWorkers,
@@ -29,8 +31,8 @@ export interface Scope {
   points: Point[];
 }
 
-/** The head of a line. Its `minutes` and `points` are the last 30 of the whole line. */
-export interface WorkerView extends ObservedWorker, Scope, Pick<Line, "members" | "state"> {
+/** The head of a lineage. Its `minutes` and `points` are the last 30 of the whole lineage. */
+export interface WorkerView extends ObservedWorker, Scope, Pick<Lineage, "members" | "state"> {
   name: string;
   /** Active or paused. */
   isPresent: boolean;
@@ -39,7 +41,7 @@ export interface WorkerView extends ObservedWorker, Scope, Pick<Line, "members" 
   silenceMs: number;
   /** Its last few minutes, merged. */
   recent: Minute;
-  /** All that is remembered of its line: up to a day, coarser before the last 30 minutes. */
+  /** All that is remembered of its lineage: up to a day, coarser before the last 30 minutes. */
   remembered: { minutes: Minute[]; points: Point[] };
   /** Its last known lag, on the shards that no other worker has named since. */
   lagMs?: number;
@@ -77,9 +79,9 @@ export function hiddenUnreadSince({ straggler, lagRecords, lagMs, failing, at }:
 export const isStill = ({ straggler, failing, reader, at }: ShardView): boolean =>
   Boolean(failing || (straggler && reader && at - straggler.movedAt > STILL_MS + reader.intervalMs));
 
-/** `own` are the newest readings that came from the line's head. */
-function viewLine({ head, members, state }: Line, own: Reading[], { policy }: Observation, startedAt: number) {
-  const minutes = members.length > 1 ? joinLine(members) : head.minutes;
+/** `own` are the newest readings that came from the lineage's head. */
+function viewLineage({ head, members, state }: Lineage, own: Reading[], { policy }: Observation, startedAt: number) {
+  const minutes = members.length > 1 ? joinLineage(members) : head.minutes;
   const batchAt = maxBy(members, (member) => member.batchAt);
   const ownPoints = workerPoints({ ...head, minutes, batchAt }, startedAt);
   const hiddenSince = minBy(own, hiddenUnreadSince);
@@ -114,7 +116,7 @@ function viewShards({ now, policy }: Observation, readings: Reading[], workers: 
     const { id, at, worker, state, failing, records, processingMs, lagRecords, lagMs, straggler, isReleased } = reading;
     const named = worker === undefined ? undefined : byName.get(worker);
     const isOverdue = now - at > (named?.silenceMs ?? scheduledSilenceMs(policy, longestIntervalMs));
-    const isUnread = isOverdue && state !== "finished" && !latest?.eventDriven;
+    const isUnread = isOverdue && state !== "finished" && reportsWhileIdle(latest);
     const reader = !isReleased && at === named?.lastReportAt ? named : undefined;
     // biome-ignore format: spreading `reading` instead makes every later pass over 10,000 shards several times slower
     return {
@@ -139,8 +141,8 @@ export function buildView(observation: Observation): View {
   const readings = [...byShard.values()];
   const byReader = groupBy(readings, ({ worker, isReleased }) => (isReleased ? undefined : worker));
 
-  const workers = formLines(observation, observed, readings).map((line) =>
-    viewLine(line, byReader.get(line.head.name) ?? [], observation, startedAt),
+  const workers = formLineages(observation, observed, readings).map((lineage) =>
+    viewLineage(lineage, byReader.get(lineage.head.name) ?? [], observation, startedAt),
   );
   const present = workers.filter(({ isPresent }) => isPresent).sort((a, b) => (b.lagMs ?? 0) - (a.lagMs ?? 0));
   const resting = workers.filter(

@@ -7,7 +7,7 @@ import { applyMergePatch } from "../merge-patch.ts";
 import { changeSettings, readGroup } from "../store/groups.ts";
 import { policyChangesPartition } from "../store/layout.ts";
 import { writeChanges } from "../store/timeline.ts";
-import { nudgeWorkers } from "../store/workers.ts";
+import { invalidateCursors } from "../store/workers.ts";
 import { compareValues, settingValues } from "../timeline/policy-changes.ts";
 import { findBudget } from "./budgets/load.ts";
 import { notePriority } from "./budgets/settings.ts";
@@ -53,7 +53,7 @@ async function storeSettings(service: Service, ref: GroupRef, change: (stored: S
   await Promise.all([
     noteChanges(service, ref, before, after),
     notePriority(service, ref, basePolicy(service, ref, before), basePolicy(service, ref, after)),
-    nudgeWorkers(service.table, ref),
+    invalidateCursors(service.table, ref),
   ]);
   await freeDroppedShares(service, ref);
   return after;

@@ -35,13 +35,13 @@ export async function observe(service: Service, ref: GroupRef): Promise<Observat
   const hasReported = state.firstReportAt !== undefined;
   const policy = policyForWorkers(policyAt(basePolicy(service, ref, state.settings), now), state.workers);
   const budget = hasReported ? policy.budget : undefined;
-  const isHeld = state.workers.some(({ granted }) => granted && isOfBudget(granted.limitedBy));
+  const isLimited = state.workers.some(({ granted }) => granted && isOfBudget(granted.limitedBy));
   return {
     ...state,
     now,
     policy,
     guards: budget === undefined ? undefined : (await loadBudget(service, budget))?.guards,
-    neighbours: budget !== undefined && isHeld ? await findNeighbours(service, ref, budget) : undefined,
+    neighbours: budget !== undefined && isLimited ? await findNeighbours(service, ref, budget) : undefined,
     kinesis: hasReported && isKinesis(service, ref) ? await askKinesis(service, ref) : undefined,
   };
 }

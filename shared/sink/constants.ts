@@ -11,9 +11,9 @@ export const SINK = {
 
   /**
    * A worker cuts a batch that would take `slack` times as long as planned, to no less than `deepest` of its share. It
-   * stops once `vainCuts` such batches in a row have been no faster.
+   * stops once `ineffectiveCuts` such batches in a row have been no faster.
    */
-  brake: { slack: 1.2, deepest: 0.1, vainCuts: 2 },
+  brake: { slack: 1.2, deepest: 0.1, ineffectiveCuts: 2 },
   /** So many batches in flight cannot crowd each other. */
   leastInFlight: 1,
 
@@ -25,7 +25,7 @@ export const SINK = {
 
   /** How many batches of each worker a round lets pass, and how many it then measures. */
   settling: { usually: 1, crowded: 3 },
-  measured: { usually: 3, hold: 7, failures: 14 },
+  measured: { usually: 3, cruise: 7, failures: 14 },
   /** A round that has too few batches after the time of this many is judged by those that it has. */
   longestRound: 25,
 

@@ -1,5 +1,5 @@
 // One worker's part in the search. It always follows its own speed and failures, which costs no call. It asks for a
-// search if it is behind and those look bad, and has a seat in the search for as long as that has a round.
+// search if it is behind and those look bad, and has a plan for each round of that search.
 import { hasBacklog, lagOf } from "../contract/lag.ts";
 import type { Policy } from "../contract/policy.ts";
 import { isHeartbeat, type Report } from "../contract/report.ts";
@@ -11,7 +11,7 @@ import { SINK } from "./constants.ts";
 import { addToTally, newTally, type Tally } from "./tally.ts";
 
 /** A worker's copy of what the present round means for it. */
-export interface Seat {
+export interface RoundPlan {
   round: number;
   /** Its share of the cap. Missing while the search listens. */
   share?: number;
@@ -40,7 +40,7 @@ export interface Member {
   records: number;
   /** How long its last batch of about its share took, and how many far smaller ones since have been hardly faster. */
   usualMs: number;
-  vainCuts: number;
+  ineffectiveCuts: number;
   /** Whether its last batch failed, and the one before that. */
   isFailing: boolean;
   wasFailing: boolean;
@@ -52,11 +52,11 @@ export interface Member {
   isFarBehind: boolean;
   /** It does not read the search again before this time. */
   askAt: number;
-  seat?: Seat;
+  plan?: RoundPlan;
 }
 
 export const NEW_MEMBER: Member = {
-  ...{ lastSpeed: 0, speed: 0, peakSpeed: 0, records: 0, usualMs: 0, vainCuts: 0, startedAt: 0 },
+  ...{ lastSpeed: 0, speed: 0, peakSpeed: 0, records: 0, usualMs: 0, ineffectiveCuts: 0, startedAt: 0 },
   ...{ isFailing: false, wasFailing: false, isBehind: false, isFarBehind: false, askAt: 0 },
 };
 
@@ -83,17 +83,20 @@ function followSpeed(member: Member, { records, processingMs, failed }: Report, 
   };
 }
 
-function followCuts({ seat, usualMs, vainCuts }: Member, { records, processingMs, batchIntervalMs, failed }: Report) {
-  if (records === 0 || failed) return { usualMs, vainCuts };
-  const partOfShare = (1000 * records) / batchIntervalMs / (seat?.share ?? 0);
-  if (partOfShare > 1 / 2) return { usualMs: Math.round(processingMs), vainCuts: 0 };
-  return { usualMs, vainCuts: processingMs > Math.sqrt(partOfShare) * usualMs ? vainCuts + 1 : 0 };
+function followCuts(
+  { plan, usualMs, ineffectiveCuts }: Member,
+  { records, processingMs, batchIntervalMs, failed }: Report,
+) {
+  if (records === 0 || failed) return { usualMs, ineffectiveCuts };
+  const partOfShare = (1000 * records) / batchIntervalMs / (plan?.share ?? 0);
+  if (partOfShare > 1 / 2) return { usualMs: Math.round(processingMs), ineffectiveCuts: 0 };
+  return { usualMs, ineffectiveCuts: processingMs > Math.sqrt(partOfShare) * usualMs ? ineffectiveCuts + 1 : 0 };
 }
 
 /** The time was on the way to the sink, where no cut shortens it. The round is measured again without the brake. */
-const releaseBrake = (seat: Seat, now: number): Seat => ({
-  ...{ ...seat, mostBusy: undefined, keptBusy: 1 },
-  tally: seat.tally && newTally(now, SINK.settling.usually),
+const releaseBrake = (plan: RoundPlan, now: number): RoundPlan => ({
+  ...{ ...plan, mostBusy: undefined, keptBusy: 1 },
+  tally: plan.tally && newTally(now, SINK.settling.usually),
 });
 
 export function observeReport(member: Member, report: Report, granted: Grant): Member {
@@ -107,9 +110,10 @@ export function observeReport(member: Member, report: Report, granted: Grant): M
   // Such a heartbeat comes in the middle of a long batch, or between retries. It does not show an idle worker.
   if (isHeartbeat(report) && granted.maxRecords > 0 && (isBehind || member.isFailing)) return member;
   const cuts = followCuts(member, report);
-  const isBrakeVain = member.seat?.mostBusy && member.isBehind && cuts.vainCuts >= SINK.brake.vainCuts;
-  const seat = member.seat && isBrakeVain ? releaseBrake(member.seat, report.completedAt) : member.seat;
-  const isHeld = isBehind && granted.limitedBy === "sink";
+  const isBrakeIneffective =
+    member.plan?.mostBusy && member.isBehind && cuts.ineffectiveCuts >= SINK.brake.ineffectiveCuts;
+  const plan = member.plan && isBrakeIneffective ? releaseBrake(member.plan, report.completedAt) : member.plan;
+  const isLimited = isBehind && granted.limitedBy === "sink";
   return {
     ...member,
     ...followSpeed(member, report, granted),
@@ -120,7 +124,7 @@ export function observeReport(member: Member, report: Report, granted: Grant): M
     failedMs: failed ? Math.round(report.processingMs) : member.failedMs,
     startedAt: Math.round(report.completedAt - report.processingMs),
     isBehind,
-    seat: seat?.tally && !isBrakeVain ? { ...seat, tally: addToTally(seat.tally, report, isHeld) } : seat,
+    plan: plan?.tally && !isBrakeIneffective ? { ...plan, tally: addToTally(plan.tally, report, isLimited) } : plan,
   };
 }
 
@@ -131,15 +135,15 @@ export const isSlowed = ({ speed, peakSpeed }: Member): boolean => speed * SINK.
  * for a batch that succeeds, since there is nothing to learn in an outage.
  */
 export function wantsSearch(member: Member): boolean {
-  const { isBehind, isFarBehind, isFailing, wasFailing, seat } = member;
-  return isBehind && !isFailing && (seat !== undefined || isSlowed(member) || (wasFailing && isFarBehind));
+  const { isBehind, isFarBehind, isFailing, wasFailing, plan } = member;
+  return isBehind && !isFailing && (plan !== undefined || isSlowed(member) || (wasFailing && isFarBehind));
 }
 
 export const isSearchDue = (member: Member, now: number): boolean =>
-  now >= member.askAt && (member.seat?.tally !== undefined || wantsSearch(member));
+  now >= member.askAt && (member.plan?.tally !== undefined || wantsSearch(member));
 
-/** The records a second that the worker may read in this seat. See the formula in search.ts. */
-export function seatRate({ share, weight = 1, leastBusy, mostBusy }: Seat, speed: number): number | undefined {
+/** The records a second that the worker may read under this plan. See the formula in search.ts. */
+export function plannedRate({ share, weight = 1, leastBusy, mostBusy }: RoundPlan, speed: number): number | undefined {
   if (share === undefined) return undefined;
   const braked = mostBusy ? clamp(Math.max(1, weight) * mostBusy * speed, SINK.brake.deepest * share, share) : share;
   return Math.max(braked, weight * leastBusy * speed);

@@ -4,7 +4,7 @@ import { groupBy } from "../lists.ts";
 import { quantile } from "../numbers.ts";
 import { divideByPriority, divideFairly, totalDemand } from "../sharing/priorities.ts";
 import { SINK } from "./constants.ts";
-import type { Member, Seat } from "./member.ts";
+import type { Member, RoundPlan } from "./member.ts";
 import { advance, batchesNeeded, type Capped, capOf, isCapped, type Search } from "./search.ts";
 import { type Peer, sentRate, surveyFleet } from "./survey.ts";
 import { newTally } from "./tally.ts";
@@ -104,7 +104,7 @@ export function nextRound(last: Round, peers: Peer[], now: number): Round {
     secondTurn: second.map(({ holder }) => shortName(holder)),
   };
   // A search that comes long after the last has nothing to do with it, and one that holds a cap has been worth making.
-  const pause = search.phase === "hold" || now > last.dueAt + last.pause * intervalMs ? 0 : last.pause;
+  const pause = search.phase === "cruise" || now > last.dueAt + last.pause * intervalMs ? 0 : last.pause;
   if (search.phase === "rest") return { ...round, pause, dueAt: now };
   if (search.phase !== "off")
     return { ...round, pause, dueAt: after(settlingBatches(search) + SINK.measured.usually + 1 / 2) };
@@ -115,7 +115,12 @@ export function nextRound(last: Round, peers: Peer[], now: number): Round {
 }
 
 /** The bounds on how long the worker's batches may take. See the formula in search.ts. */
-function planBusy({ kept, phase, step, failingRate }: Capped, cap: number, last: Seat | undefined, workers: number) {
+function planBusy(
+  { kept, phase, step, failingRate }: Capped,
+  cap: number,
+  last: RoundPlan | undefined,
+  workers: number,
+) {
   const { tally } = last?.round === kept.round ? last : {};
   const keptBusy = tally?.tries ? roundFigure(tally.busyMs / tally.spanMs) : last?.keptBusy;
   // Some workers meet more of their peers' batches than others do, for where in the interval they begin.
@@ -141,14 +146,14 @@ export function joinRound(
 ): Member {
   const { number, dueAt: askAt, search, shares, secondTurn } = round;
   const { reportedAt, intervalMs } = worker;
-  if (search.phase === "off") return { ...member, askAt, seat: undefined };
-  const last = member.seat;
+  if (search.phase === "off") return { ...member, askAt, plan: undefined };
+  const last = member.plan;
   const tally = isMeasured(round) ? newTally(reportedAt, settlingBatches(search)) : undefined;
   const busy = isCapped(search) ? planBusy(search, round.cap, last, shares.length) : { leastBusy: 0 };
   const turn = Number(secondTurn.includes(shortName(holder)));
   const turnAt = secondTurn.length > 0 ? roundFigure(turn + startPhase(member, intervalMs)) : undefined;
-  const seat = last?.round === number ? last : { round: number, tally, turnAt, ...busy };
-  if (!isCapped(search)) return { ...member, askAt, seat };
+  const plan = last?.round === number ? last : { round: number, tally, turnAt, ...busy };
+  if (!isCapped(search)) return { ...member, askAt, plan };
   const rank = shares.filter(([name]) => name < shortName(holder)).length;
   // A worker that has joined since the round was looked at starts with the mean share.
   const [, share = round.cap / shares.length, weight = 1] = shares.find(([name]) => name === shortName(holder)) ?? [];
@@ -156,6 +161,6 @@ export function joinRound(
   return {
     ...member,
     askAt,
-    seat: { ...seat, share, weight, slot, learnedRate: search.learnedRate && roundFigure(search.learnedRate) },
+    plan: { ...plan, share, weight, slot, learnedRate: search.learnedRate && roundFigure(search.learnedRate) },
   };
 }

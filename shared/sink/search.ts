@@ -15,9 +15,9 @@
 //   listen  measure the fleet with no cap. If it is crowded or failing, drain
 //   drain   a deep cut. If that makes batches faster or ends the failures, probe. Otherwise load was not the cause: off
 //   probe   a trial above. If it wins, probe again, or go off if it held nobody back. Otherwise cut
-//   cut     a trial below, which also drains what the probe has queued. If it wins, cut again. Otherwise hold
-//   hold    keep the cap for a while, and then probe. If the fleet stored more with no cap, go off
-//   rest    the fleet has caught up. The cap stays, and is held at the next backlog
+//   cut     a trial below, which also drains what the probe has queued. If it wins, cut again. Otherwise cruise
+//   cruise  keep the cap for a while, and then probe. If the fleet stored more with no cap, go off
+//   rest    the fleet has caught up. The cap stays, and the next backlog cruises at it
 import { clamp } from "../numbers.ts";
 import { SINK } from "./constants.ts";
 import type { Outcome, Survey, Tries } from "./survey.ts";
@@ -28,7 +28,7 @@ export interface Uncapped {
 }
 
 export interface Capped {
-  phase: "drain" | "probe" | "cut" | "hold" | "rest";
+  phase: "drain" | "probe" | "cut" | "cruise" | "rest";
   /** The best round so far, and the one in which the search listened. */
   kept: Outcome;
   uncapped: Outcome;
@@ -41,7 +41,7 @@ export interface Capped {
   failingRate?: number;
   /** The tries under far less load than that. Their failures come by chance. */
   calm: Tries;
-  /** What the sink stored at the last probe that found its limit, and the same once a second probe has borne it out. */
+  /** What the sink stored at the last probe that found its limit, and the same once a second probe has confirmed it. */
   suspectedRate?: number;
   learnedRate?: number;
 }
@@ -82,18 +82,18 @@ export function batchesNeeded(search: Search, survey: Survey): number {
   if (failingRate && failures === 1 && tries < measured.failures) return measured.failures;
   const hasBegunToFail = isFailing(survey, calm) && !isFailing(kept, calm);
   const isSteady = areAlike(expectedStored(survey, calm), expectedStored(kept, calm)) && !hasBegunToFail;
-  if (phase !== "hold" || step > SINK.step.least || !isSteady) return measured.usually;
-  return failingRate ? measured.failures : measured.hold;
+  if (phase !== "cruise" || step > SINK.step.least || !isSteady) return measured.usually;
+  return failingRate ? measured.failures : measured.cruise;
 }
 
 /** The search after a round. For `off` and `rest`, which have no rounds, it is the search once a worker needs it. */
 export function advance(search: Search, survey: Survey): Search {
   if (!isCapped(search)) return search.phase === "off" ? LISTEN : afterListening(survey);
-  if (search.phase === "rest") return { ...search, phase: "hold" };
+  if (search.phase === "rest") return { ...search, phase: "cruise" };
   // An outage says nothing of the cap, so the round is run again.
   if (survey.stored === 0) return search;
   if (!survey.isBehind && search.phase !== "drain") return { ...search, phase: "rest" };
-  const after = { drain: afterDrain, probe: afterProbe, cut: afterCut, hold: afterHold };
+  const after = { drain: afterDrain, probe: afterProbe, cut: afterCut, cruise: afterCruise };
   return after[search.phase]({ ...search, ...learnFailures(search, survey) }, survey);
 }
 
@@ -113,7 +113,7 @@ function learnFailures({ phase, failingRate, calm }: Capped, outcome: Outcome): 
     return { failingRate, calm: { tries: calm.tries + tries, failures: calm.failures + failures } };
   }
   if (isFailing(outcome, calm))
-    return { failingRate: phase === "hold" ? stored : Math.max(failingRate ?? 0, stored), calm };
+    return { failingRate: phase === "cruise" ? stored : Math.max(failingRate ?? 0, stored), calm };
   return { failingRate: stored > SINK.pastFailing * (failingRate ?? 0) ? undefined : failingRate, calm };
 }
 
@@ -131,7 +131,7 @@ function afterProbe(search: Capped, probe: Survey): Search {
   const { kept, step, calm, wins, suspectedRate = 0 } = search;
   const harm = findHarm(kept, probe, calm);
   if (!harm)
-    return probe.isHeld ? { ...keep(search, probe, "probe", stepAfterWin(search, probe)), wins: wins + 1 } : OFF;
+    return probe.isLimited ? { ...keep(search, probe, "probe", stepAfterWin(search, probe)), wins: wins + 1 } : OFF;
   const rate = findLimit(search, probe, harm);
   const learnedRate = rate && areAlike(rate, suspectedRate) ? rate : undefined;
   return { ...search, phase: "cut", step: shrink(step), wins: 0, suspectedRate: rate, learnedRate };
@@ -164,27 +164,32 @@ function findLimit({ kept, calm, uncapped, topSpeed }: Capped, probe: Survey, ha
 function afterCut(search: Capped, cut: Survey): Search {
   const { kept, step, calm } = search;
   const harm = findHarm(cut, kept, calm);
-  if (!harm) return { ...search, phase: "hold", step: shrink(step) };
+  if (!harm) return { ...search, phase: "cruise", step: shrink(step) };
   const hasEndedFailures = harm !== "crowds" && !isFailing(cut, calm);
-  if (hasEndedFailures) return keep(search, cut, "hold", shrink(step));
+  if (hasEndedFailures) return keep(search, cut, "cruise", shrink(step));
   return keep(search, cut, "cut", Math.min(step ** 2, SINK.step.usual));
 }
 
-function afterHold(search: Capped, hold: Survey): Search {
+function afterCruise(search: Capped, cruise: Survey): Search {
   const { kept, calm, step, uncapped, failingRate } = search;
-  const [stored, before] = [expectedStored(hold, calm), expectedStored(kept, calm)];
+  const [stored, before] = [expectedStored(cruise, calm), expectedStored(kept, calm)];
   if (SINK.alike * stored < before) {
     // The sink has slowed, or the fleet has collapsed. What was learned holds only if it still beats having no cap.
-    return stored < uncapped.stored ? LISTEN : keep(search, { ...hold, cap: hold.sent }, "cut", SINK.step.usual);
+    return stored < uncapped.stored ? LISTEN : keep(search, { ...cruise, cap: cruise.sent }, "cut", SINK.step.usual);
   }
-  const failsLess = failingRate !== undefined && failsFarLess(hold, uncapped) && hasSpare(hold);
+  const failsLess = failingRate !== undefined && failsFarLess(cruise, uncapped) && hasSpare(cruise);
   const earnsItsKeep = step > SINK.step.least || SINK.noise * stored > uncapped.stored || failsLess;
-  if (!hold.isHeld || !earnsItsKeep) return OFF;
-  const isTooHigh = isFailing(hold, calm) || SINK.noise * stored < before;
-  return keep(search, hold, isTooHigh ? "cut" : "probe", areAlike(hold.stored, kept.stored) ? step : SINK.step.usual);
+  if (!cruise.isLimited || !earnsItsKeep) return OFF;
+  const isTooHigh = isFailing(cruise, calm) || SINK.noise * stored < before;
+  return keep(
+    search,
+    cruise,
+    isTooHigh ? "cut" : "probe",
+    areAlike(cruise.stored, kept.stored) ? step : SINK.step.usual,
+  );
 }
 
-/** Goes on from this round. A learned rate that it does not bear out is forgotten. */
+/** Goes on from this round. A learned rate that it does not confirm is forgotten. */
 function keep(search: Capped, kept: Survey, phase: Capped["phase"], step: number): Capped {
   const { learnedRate = 0, calm } = search;
   const stands = areAlike(learnedRate, expectedStored(kept, calm));

@@ -1,7 +1,7 @@
 // What a fleet did in one round, from its workers' tallies.
 import { maxBy, quantile, sumBy } from "../numbers.ts";
 import { SINK } from "./constants.ts";
-import { isSlowed, type Member, seatRate } from "./member.ts";
+import { isSlowed, type Member, plannedRate } from "./member.ts";
 import { countArrivals, newTally, type Tally } from "./tally.ts";
 
 /** A running worker that writes to the sink. */
@@ -35,7 +35,7 @@ export interface Outcome extends Tries {
   /** Records a second for one batch in flight. */
   speed: number;
   /** Whether the cap held a worker back. If not, the fleet did as it would with no cap. */
-  isHeld: boolean;
+  isLimited: boolean;
   /** Most workers have slowed, and their batches overlap. */
   isCrowded: boolean;
 }
@@ -54,8 +54,8 @@ const UNAWAITED_SHARE = 0.2;
 
 const NO_TALLY = newTally(0, 0);
 
-const tallyOf = ({ member: { seat } }: Peer, round: number): Tally =>
-  (seat?.round === round ? seat.tally : undefined) ?? NO_TALLY;
+const tallyOf = ({ member: { plan } }: Peer, round: number): Tally =>
+  (plan?.round === round ? plan.tally : undefined) ?? NO_TALLY;
 
 const perSecond = (count: number, { spanMs }: Tally): number => (spanMs > 0 ? (1000 * count) / spanMs : 0);
 
@@ -65,10 +65,10 @@ export function sentRate(peer: Peer, round: number): number {
 }
 
 /** How much of its share the worker's brake takes away. */
-const brakedRate = ({ member: { seat, speed } }: Peer): number =>
-  seat?.share ? Math.max(0, seat.share - (seatRate(seat, speed) ?? 0)) : 0;
+const brakedRate = ({ member: { plan, speed } }: Peer): number =>
+  plan?.share ? Math.max(0, plan.share - (plannedRate(plan, speed) ?? 0)) : 0;
 
-const wasHeld = ({ tries, heldTries }: Tally): boolean => 2 * heldTries > tries;
+const wasLimited = ({ tries, limitedTries }: Tally): boolean => 2 * limitedTries > tries;
 
 /** Lag is large beside any limit that has been cut, so it is also held against what arrives. */
 function isFarBehind(peer: Peer, round: number): boolean {
@@ -109,7 +109,7 @@ export function surveyFleet(all: Peer[], { number: round, cap }: { number: numbe
     workers: working.length,
     tries: sumBy(tallies(peers), ({ tries }) => tries),
     failures: sumBy(tallies(peers), ({ failures }) => failures),
-    isHeld: tallies(peers).some(wasHeld),
+    isLimited: tallies(peers).some(wasLimited),
     batches: countBatches(tallies(peers)),
     topSpeed: maxBy(working, ({ member }) => member.speed),
     isBehind: behind.length > 0,

@@ -18,7 +18,7 @@ export interface Tally {
   tries: number;
   failures: number;
   /** How many of the tries the cap held back. */
-  heldTries: number;
+  limitedTries: number;
   /** Its lag when the measuring began, and now: in records or else, if `isAge`, in milliseconds. */
   firstLag?: number;
   lag?: number;
@@ -27,10 +27,10 @@ export interface Tally {
 
 export const newTally = (endedAt: number, settling: number): Tally => ({
   ...{ batches: -settling, endedAt, spanMs: 0, busyMs: 0, sent: 0, stored: 0 },
-  ...{ tries: 0, failures: 0, heldTries: 0, isAge: false },
+  ...{ tries: 0, failures: 0, limitedTries: 0, isAge: false },
 });
 
-export function addToTally(last: Tally, report: Report, isHeld: boolean): Tally {
+export function addToTally(last: Tally, report: Report, isLimited: boolean): Tally {
   const { records, processingMs, schedulingDelayMs, failed, completedAt, batchIntervalMs } = report;
   const { lagRecords, lagMs } = lagOf(report.shards);
   const elapsedMs = Math.max(0, completedAt - last.endedAt);
@@ -52,7 +52,7 @@ export function addToTally(last: Tally, report: Report, isHeld: boolean): Tally 
     stored: last.stored + (failed ? 0 : records),
     tries: last.tries + tries,
     failures: last.failures + Number(Boolean(failed)),
-    heldTries: last.heldTries + (isHeld ? tries : 0),
+    limitedTries: last.limitedTries + (isLimited ? tries : 0),
   };
 }
 

@@ -23,7 +23,7 @@ export function dealTurns({ phase, failingRate, kept, uncapped }: Capped, cap: n
   const gaps = starts.map(({ at }, index) => (starts[index + 1]?.at ?? 1 + (starts[0]?.at ?? 0)) - at);
   const keepSlots = maxBy(gaps, (gap) => gap) < SINK.turns.widestGap / peers.length;
   // Workers hear of a new deal at different times, and collide meanwhile. So most keep the turn that they have.
-  const changing = starts.filter(({ peer, at }, index) => Math.round((peer.member.seat?.turnAt ?? 0) - at + index) % 2);
+  const changing = starts.filter(({ peer, at }, index) => Math.round((peer.member.plan?.turnAt ?? 0) - at + index) % 2);
   const second = changing.length > peers.length / 2 ? 0 : 1;
   return keepSlots ? [] : starts.filter((_, index) => index % 2 === second).map(({ peer }) => peer);
 }

@@ -3,7 +3,7 @@
 import type { WorkerRef } from "../contract/values.ts";
 import { digest } from "../digest.ts";
 import type { Minute } from "../health/minutes.ts";
-import { compactMinutes, joinMinutes } from "../health/past.ts";
+import { downsampleMinutes, joinMinutes } from "../health/past.ts";
 import { joinReleases, type Release } from "../health/releases.ts";
 import { clamp } from "../numbers.ts";
 import { DAY_MS, MINUTE_MS } from "../time.ts";
@@ -77,7 +77,7 @@ export async function archive(
   }
   if (areMinutesDue(worker)) {
     const closed = worker.minutes.slice(0, -1);
-    const encodeJoined = (stored: Minute[]) => storedMinutes.encode(compactMinutes(joinMinutes(stored, closed)));
+    const encodeJoined = (stored: Minute[]) => storedMinutes.encode(downsampleMinutes(joinMinutes(stored, closed)));
     writes.push(extend(minutesKey(ref), storedMinutes, encodeJoined));
     rest.minutes = worker.minutes.slice(-1);
   }

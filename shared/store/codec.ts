@@ -6,6 +6,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 // the distance from its end: add lines at the top only, or stored values can no longer be read.
 const dictionary = Buffer.from(
   [
+    '"unconfirmed":{"stamp":,"leadMs":,"highLagRecords":[],"backpressuredMs":[',
     '"stragglers":{"id":["since":["movedAt":["longestDelayMs":["assignedAt":,"assignment":[],"shardCount":[',
     '[2,{"historyId":"","stateVersion":2,"clock":{"offsetMs":0,"reportStamp":,"batchStamp":},"settingsUntil":,"fetchMs":[',
     '"bytes":["sinkMs":["gcMs":["checkpointMs":["failed":["lagMs":["lowLagMs":["shardId-000000000000","shardId-00000000',

@@ -1,8 +1,8 @@
-// A folded worker's item moves to a partition that status does not read. It stays there until it would have expired, for
+// A compacted worker's item moves to a partition that status does not read. It stays there until it would have expired, for
 // the sake of its history, and in case a worker of that name comes back.
 import pMap from "p-map";
 import type { GroupRef, WorkerRef } from "../contract/values.ts";
-import type { Fold } from "../health/fold.ts";
+import type { Compaction } from "../health/compaction.ts";
 import { groupBy } from "../lists.ts";
 import type { Worker } from "../worker/state.ts";
 import { storedWorker } from "./formats/worker.ts";
@@ -55,11 +55,11 @@ async function moveWorker(table: Table, ref: WorkerRef, group: Group, items: Ite
 /**
  * Stores the memory, and only then deletes the workers that went into it. Does nothing if another run got there first.
  */
-export async function storeFold(
+export async function storeCompaction(
   table: Table,
   ref: GroupRef,
   state: Group & { items: Item[] },
-  { memory, departed }: Fold,
+  { memory, departed }: Compaction,
   now: number,
 ) {
   const previous = state.items.find((item) => itemKey(item).sk === memoryKey(ref).sk);

@@ -35,13 +35,13 @@ export interface GroupState extends Group {
   workers: WholeWorker[];
   memory?: Memory;
   lastSeen?: LastSeen;
-  /** As they were read, for the conditions of a fold. Only the store looks into them. */
+  /** As they were read, for the conditions of a compaction. Only the store looks into them. */
   items: Item[];
 }
 
 /**
  * All that is stored of a group but its history, in one query. Items that expired before `now` are left out. A status
- * passes 0: until a worker has been folded, its items are all that is known of its shards.
+ * passes 0: until a worker has been compacted, its items are all that is known of its shards.
  */
 export async function readGroupState(table: Table, ref: GroupRef, now: number): Promise<GroupState> {
   const all = await table.queryAll(partitionQuery(groupPartition(ref)));

@@ -18,7 +18,7 @@ export const GROUP_SORT_KEY = "group";
 export const WORKER_PREFIX = "worker#";
 
 export const groupKey = (ref: GroupRef): Key => ({ pk: groupPartition(ref), sk: GROUP_SORT_KEY });
-/** It sorts last, so a query that no longer finds a folded worker's items does find the memory that it went into. */
+/** It sorts last, so a query that no longer finds a compacted worker's items does find the memory that it went into. */
 export const memoryKey = (ref: GroupRef): Key => ({ pk: groupPartition(ref), sk: "~memory" });
 export const workerKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: WORKER_PREFIX + ref.worker });
 export const minutesKey = (ref: WorkerRef): Key => ({ pk: groupPartition(ref), sk: `trend#${ref.worker}` });

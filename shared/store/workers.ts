@@ -39,23 +39,25 @@ export const decodeWorker = (item: Item | undefined, now: number): StoredWorker 
   tag: item?.tag?.S,
 });
 
-/** An item's tag is the digest of its bytes, so that a cursor can supply it. Only a nudge sets another. */
-export const wasNudged = ({ data, tag }: StoredWorker): boolean => data !== undefined && tag !== digest(data);
+/** An item's tag is the digest of its bytes, so that a cursor can supply it. Only `invalidateCursors` sets another. */
+export const wasInvalidated = ({ data, tag }: StoredWorker): boolean => data !== undefined && tag !== digest(data);
 
-const NUDGES_AT_ONCE = 25;
+const INVALIDATIONS_AT_ONCE = 25;
 
 /**
  * Makes every cursor of the group stale, so that each worker's next report reads the table and finds the new policy.
  */
-export async function nudgeWorkers(table: Table, ref: GroupRef): Promise<void> {
+export async function invalidateCursors(table: Table, ref: GroupRef): Promise<void> {
   const workers = partitionQuery(groupPartition(ref), { where: "begins_with(sk, :sk)", sk: WORKER_PREFIX });
-  const nudge = (item: Item) =>
+  const invalidate = (item: Item) =>
     table.update(itemKey(item), {
       UpdateExpression: "SET tag = :tag",
       ConditionExpression: "attribute_exists(tag)",
       ExpressionAttributeValues: { ":tag": { S: table.newId() } },
     });
-  await pMap(table.query({ ...workers, ProjectionExpression: "pk, sk" }), nudge, { concurrency: NUDGES_AT_ONCE });
+  await pMap(table.query({ ...workers, ProjectionExpression: "pk, sk" }), invalidate, {
+    concurrency: INVALIDATIONS_AT_ONCE,
+  });
 }
 
 export const readWorker = async (table: Table, ref: WorkerRef, now: number): Promise<StoredWorker> =>

@@ -1,14 +1,14 @@
 // What health keeps of a worker, and how a report advances it. The service and the replay of a log both use this.
 import { isHeartbeat, type Report, type Shard } from "../contract/report.ts";
 import type { Grant } from "../control/estimator.ts";
-import { believe, type Doubts } from "../health/doubts.ts";
 import { type Minute, rollUp } from "../health/minutes.ts";
+import { type PendingOutliers, rejectOutliers } from "../health/outliers.ts";
 import { areSameShards, type Release, releasesBetween } from "../health/releases.ts";
 import { followStragglers, type Straggler } from "../health/stragglers.ts";
 import type { WorkerClock } from "./clock.ts";
 
 /** When a worker reported, and what it did. */
-export interface Activity extends Doubts {
+export interface Activity extends PendingOutliers {
   /** When its last report arrived, by the service's clock. */
   seenAt: number;
   /** The latest `completedAt` of any of its reports. */
@@ -45,7 +45,7 @@ export function advanceActivity(
   { lastShards, granted, now, isObserved }: Circumstances,
 ): { activity: Activity; released: Release[] } {
   const limit = granted.maxRecords;
-  const { report, doubtedCount, doubtedAge } = believe(last, sent, limit);
+  const { report, hasCountOutlier, ageOutlier } = rejectOutliers(last, sent, limit);
   const { completedAt: at, shards } = report;
   const keepsShards = areSameShards(lastShards, sent.shards);
   const elapsedMs = Math.max(0, at - last.reportedAt);
@@ -65,8 +65,8 @@ export function advanceActivity(
     intervalMs: report.batchIntervalMs,
     minutes,
     stragglers: followStragglers(hasLeapt ? undefined : last.stragglers, report, { limit, elapsedMs }),
-    doubtedCount,
-    doubtedAge,
+    hasCountOutlier,
+    ageOutlier,
   };
   return { activity, released: keepsShards ? [] : releasesBetween(lastShards, shards, { ...last, at }) };
 }

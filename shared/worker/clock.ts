@@ -2,7 +2,7 @@
 // tells a new report from a repeat.
 //
 // A report's lead is its stamp minus the time at which it arrived. A lead that fits the known offset is just delay. Any
-// other is doubted until later reports show the same lead: that is a wrong clock, since reports that are merely
+// other is unconfirmed until later reports show the same lead: that is a wrong clock, since reports that are merely
 // backdated arrive faster than their stamps advance. Meanwhile a stamp in the future counts as now.
 import { SECOND_MS } from "../time.ts";
 
@@ -18,7 +18,7 @@ export interface WorkerClock {
   reportStamp: number;
   batchStamp: number;
   /** The first of a run of reports whose leads agree with each other, but not with the offset. */
-  doubted?: { stamp: number; leadMs: number };
+  unconfirmed?: { stamp: number; leadMs: number };
 }
 
 export const NEW_CLOCK: WorkerClock = { offsetMs: 0, reportStamp: 0, batchStamp: 0 };
@@ -37,22 +37,22 @@ const stepBack = (offsetMs: number, lastStamp: number): WorkerClock => ({
 
 /** Learns from a request's latest stamp. `seenAt` is when the last counted report arrived. */
 export function observeStamp(clock: WorkerClock, stamp: number, now: number, seenAt: number): WorkerClock {
-  const { offsetMs, doubted, reportStamp, batchStamp } = clock;
+  const { offsetMs, unconfirmed, reportStamp, batchStamp } = clock;
   const leadMs = stamp - now;
   // After stamps from the future, one that fits the known offset or the service's own clock is believed at once.
   for (const likelyOffsetMs of [offsetMs, 0]) {
     const lastArrival = seenAt + likelyOffsetMs;
-    // A stamp that is only a little older than the latest may be a late repeat, unless the latest was itself doubted.
-    const isStepBack = stamp < reportStamp - (doubted?.stamp === reportStamp ? 0 : TOLERANCE_MS);
+    // A stamp that is only a little older than the latest may be a late repeat, unless the latest was itself unconfirmed.
+    const isStepBack = stamp < reportStamp - (unconfirmed?.stamp === reportStamp ? 0 : TOLERANCE_MS);
     if (isStepBack && reportStamp > lastArrival + TOLERANCE_MS && isNear(leadMs, likelyOffsetMs)) {
       return stepBack(likelyOffsetMs, Math.min(lastArrival, stamp) - 1);
     }
   }
-  if (isNear(leadMs, offsetMs)) return doubted ? { offsetMs, reportStamp, batchStamp } : clock;
-  if (stamp === reportStamp || stamp === doubted?.stamp) return clock;
+  if (isNear(leadMs, offsetMs)) return unconfirmed ? { offsetMs, reportStamp, batchStamp } : clock;
+  if (stamp === reportStamp || stamp === unconfirmed?.stamp) return clock;
 
-  if (!doubted || !isNear(leadMs, doubted.leadMs)) return { ...clock, doubted: { stamp, leadMs } };
-  if (Math.abs(leadMs - doubted.leadMs) > DRIFT_SHARE * (stamp - doubted.stamp)) return clock;
+  if (!unconfirmed || !isNear(leadMs, unconfirmed.leadMs)) return { ...clock, unconfirmed: { stamp, leadMs } };
+  if (Math.abs(leadMs - unconfirmed.leadMs) > DRIFT_SHARE * (stamp - unconfirmed.stamp)) return clock;
   const newOffsetMs = isNear(leadMs, 0) ? 0 : leadMs;
   return stamp < reportStamp - TOLERANCE_MS
     ? stepBack(newOffsetMs, stamp - 1)

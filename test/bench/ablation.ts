@@ -14,7 +14,7 @@ const PARTS = {
   "doubting a speed-up": { speedUpShare: 1, maxSpeedUp: Infinity },
   bend: { maxBend: -Infinity },
   probes: { probeGrowth: 0 },
-  trickles: { trickleShare: 0 },
+  tinyBatches: { tinyShare: 0 },
   "learning the noise": { firstNoiseBatches: 1e9, noiseBatches: 1e9 },
   "restart on divergence": { divergedMisfit: Infinity },
   "regular pauses": { minPauseGap: Infinity },

@@ -259,11 +259,11 @@ test("the Python client begins its batches in the slot that the TypeScript clien
   const script = `
 import json, time
 from headgate.api import Api
-from headgate.link import Link
+from headgate.reporter import Reporter
 time.monotonic = lambda: 0
-link = Link(Api("orders", "billing", "${url}", None, ${PATIENCE_MS}), "w", 1000, 10, None)
-link.start({"records": 0, "processingMs": 0, "shards": {}})
-print(json.dumps([round(1000 * link.next_start(due_ms / 1000 - 1, False)) for due_ms in ${JSON.stringify(dueTimes)}]))`;
+reporter = Reporter(Api("orders", "billing", "${url}", None, ${PATIENCE_MS}), "w", 1000, 10, None)
+reporter.start({"records": 0, "processingMs": 0, "shards": {}})
+print(json.dumps([round(1000 * reporter.next_start(due_ms / 1000 - 1, False)) for due_ms in ${JSON.stringify(dueTimes)}]))`;
   const { stdout } = await python(["-c", script]);
   expect(JSON.parse(stdout)).toEqual(dueTimes.map((dueAt) => nextSlotTime(300, dueAt, 1000)));
 });

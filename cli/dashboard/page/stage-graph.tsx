@@ -8,7 +8,7 @@ import { shortNames } from "./short-names.ts";
 import type { StageLayout } from "./stage-layout.ts";
 
 /** An arrow is marked once its stage is held back for more than this share of the time. */
-const HELD_SHARE = 0.1;
+const BACKPRESSURED_SHARE = 0.1;
 
 export function StageBadge({ bottleneck, hotSubtask }: StageStatus) {
   if (hotSubtask !== undefined) return <Badge tone={bottleneck ? "warning" : "info"}>hot subtask {hotSubtask}</Badge>;
@@ -48,7 +48,7 @@ export function StageGraph({ stages, layout }: { stages: StageStatus[]; layout: 
     <div class="card stage-graph">
       <div style={{ width: `${width}px`, height: `${height}px` }}>
         <svg width={width} height={height} aria-hidden="true">
-          {["flowing", "held"].map((state) => (
+          {["flowing", "backpressured"].map((state) => (
             <marker
               key={state}
               id={state}
@@ -65,7 +65,7 @@ export function StageGraph({ stages, layout }: { stages: StageStatus[]; layout: 
             </marker>
           ))}
           {arrows.map(({ from, path }) => {
-            const state = (stages[from]?.backpressure ?? 0) > HELD_SHARE ? "held" : "flowing";
+            const state = (stages[from]?.backpressure ?? 0) > BACKPRESSURED_SHARE ? "backpressured" : "flowing";
             return <path key={path} d={path} class={state} marker-end={`url(#${state})`} />;
           })}
         </svg>

@@ -1,7 +1,7 @@
 import { render } from "preact";
 import { plural } from "../../../shared/format.ts";
 import { maxBy } from "../../../shared/numbers.ts";
-import type { Trial, TuneResult } from "../../tune/result.ts";
+import type { SimulatedRun, TuneResult } from "../../tune/result.ts";
 import { Charts } from "../parts/charts.tsx";
 import { FoldedFinding } from "../parts/findings.tsx";
 import { amount, duration, type Format, moment, rate } from "../parts/format.ts";
@@ -51,17 +51,22 @@ function Recommendation({ policy, spark, reasons }: NonNullable<TuneResult["reco
   );
 }
 
-function Comparison({ trials }: { trials: Trial[] }) {
-  const column = (title: string, field: Exclude<keyof Trial, "load" | "estimator">, unit: Format): Column<Trial> => {
-    const largestValue = (load: Trial["load"]) => maxBy(trials, (trial) => (trial.load === load && trial[field]) || 0);
-    const cell = (trial: Trial) => (
-      <Meter value={trial[field]} of={largestValue(trial.load)}>
-        {unit(trial[field])}
+function Comparison({ runs }: { runs: SimulatedRun[] }) {
+  const column = (
+    title: string,
+    field: Exclude<keyof SimulatedRun, "load" | "estimator">,
+    unit: Format,
+  ): Column<SimulatedRun> => {
+    const largestValue = (load: SimulatedRun["load"]) =>
+      maxBy(runs, (outcome) => (outcome.load === load && outcome[field]) || 0);
+    const cell = (outcome: SimulatedRun) => (
+      <Meter value={outcome[field]} of={largestValue(outcome.load)}>
+        {unit(outcome[field])}
       </Meter>
     );
-    return { title, figure: (trial) => trial[field], cell };
+    return { title, figure: (outcome) => outcome[field], cell };
   };
-  const columns: Column<Trial>[] = [
+  const columns: Column<SimulatedRun>[] = [
     { title: "Load", cell: ({ load }) => load },
     { title: "Estimator", cell: ({ estimator }) => <code>{estimator}</code> },
     column("Throughput", "throughput", rate),
@@ -74,7 +79,7 @@ function Comparison({ trials }: { trials: Trial[] }) {
       title="Estimators compared"
       note="Simulated with the learned cost. Lower is better, except for throughput."
     >
-      <Table columns={columns} rows={trials} rowKey={({ load, estimator }) => load + estimator} />
+      <Table columns={columns} rows={runs} rowKey={({ load, estimator }) => load + estimator} />
     </Section>
   );
 }
@@ -111,7 +116,7 @@ function TuneReport(result: TuneResult) {
       <Section title="History" note="As recorded, with the limit that adaptive would have answered.">
         <Charts points={chart} limitLabel="Adaptive's limit" />
       </Section>
-      {comparison && <Comparison trials={comparison} />}
+      {comparison && <Comparison runs={comparison} />}
     </>
   );
 }

@@ -130,23 +130,23 @@ export const CHOSEN = {
 
   // Probes.
   /** Doubt grows by `gain` of a batch's time, as a random walk, and so reaches `most` in about a hundred batches. */
-  probeDoubt: { gain: 0.03, most: 0.3 },
+  probeUncertainty: { gain: 0.03, most: 0.3 },
   /**
    * A probe is this many times the typical load. That stands out from noise, even if a quiet shard takes one record.
    */
   probeGrowth: 3,
 
-  // Trickles.
-  /** A batch under this share of the typical load and of the interval is a trickle: noise hides its records' time. */
-  trickleShare: 0.05,
-  /** The share of a trickle's innovation by which the fixed time may have moved. A few trickles then settle it. */
-  trickleGain: 0.3,
-  /** A line needs some trickles to rest on, and must forget the old ones to see a change. */
-  trickleBatches: { least: 10, most: 20 },
-  /** The line is tested after every trickle, for hours, so it must be this many standard errors beyond doubt. */
-  trickleDeviations: 5,
+  // Tiny batches.
+  /** A batch under this share of the typical load and of the interval is a tiny batch: noise hides its records' time. */
+  tinyShare: 0.05,
+  /** The share of a tiny batch's innovation by which the fixed time may have moved. A few tiny batches then settle it. */
+  tinyGain: 0.3,
+  /** A line needs some tiny batches to rest on, and must forget the old ones to see a change. */
+  tinyBatchCount: { least: 10, most: 20 },
+  /** The line is tested after every tiny batch, for hours, so it must be this many standard errors beyond doubt. */
+  tinyDeviations: 5,
   /** Records that are less than this many times slower cost the next burst one late batch at most. */
-  trickleSlowdown: 1.5,
+  tinySlowdown: 1.5,
 
   // Measurement noise.
   /** The first guess counts as this many batches, so that a few real ones outweigh it. */

@@ -113,13 +113,13 @@ export function moveTypicalLoad(filter: CostFilter, load: number): CostFilter {
 }
 
 /** The same curve, with less certainty of how the typical time divides into a fixed part and the rest. */
-export const doubtFixedTime = (filter: CostFilter, deviationMs: number): CostFilter =>
+export const addFixedTimeUncertainty = (filter: CostFilter, deviationMs: number): CostFilter =>
   constrain(kalman.predict(filter, [deviationMs, 0]), filter.typicalLoad, filter.bend);
 
 /** Takes in a measurement whose innovation is put down to the fixed time. */
-export function updateFixedTime(filter: CostFilter, trickle: Measurement, noise: number): CostFilter {
-  const innovationMs = trickle.ms - timeForLoad(costCurve(filter), trickle.load);
-  return update(doubtFixedTime(filter, CHOSEN.trickleGain * innovationMs), trickle, noise);
+export function updateFixedTime(filter: CostFilter, tinyBatch: Measurement, noise: number): CostFilter {
+  const innovationMs = tinyBatch.ms - timeForLoad(costCurve(filter), tinyBatch.load);
+  return update(addFixedTimeUncertainty(filter, CHOSEN.tinyGain * innovationMs), tinyBatch, noise);
 }
 
 export function mix(a: CostFilter, b: CostFilter, chance: number): CostFilter {

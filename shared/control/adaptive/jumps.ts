@@ -10,7 +10,7 @@ import { type CostFilter, costCurve, fixedTimeError, type Measurement, startFilt
 interface Explanation {
   fixedMs: number;
   /** How far the fixed time may be from that. */
-  doubtMs: number;
+  uncertaintyMs: number;
   bend: number;
 }
 
@@ -31,7 +31,7 @@ function explainSlowBatch(curve: CostCurve, jump: Measurement): Explanation {
   const neededBend = Math.log((jump.ms - fixedMs) / (typicalMs - fixedMs)) / Math.log(size) - 1;
   return {
     fixedMs,
-    doubtMs: isSmall || jump.isElastic ? jump.ms - timeForLoad(curve, jump.load) : 0,
+    uncertaintyMs: isSmall || jump.isElastic ? jump.ms - timeForLoad(curve, jump.load) : 0,
     bend: size > CHOSEN.otherSize && neededBend < CHOSEN.maxBend ? neededBend : curve.bend,
   };
 }
@@ -41,12 +41,12 @@ function explainFastBatch(curve: CostCurve, jump: Measurement): Explanation {
   const shrunkMs = (curve.fixedMs * jump.ms) / timeForLoad(curve, jump.load);
   const isLarger = jump.load > CHOSEN.otherSize * curve.typicalLoad;
   const missedMs = isLarger ? Math.max(0, fixedMsOfLine(curve, jump) - shrunkMs) : 0;
-  return { fixedMs: shrunkMs + TUNED.missedFixedShare * missedMs, doubtMs: 0, bend: 0 };
+  return { fixedMs: shrunkMs + TUNED.missedFixedShare * missedMs, uncertaintyMs: 0, bend: 0 };
 }
 
 export function followJump(filter: CostFilter, jump: Measurement, noise: number): CostFilter {
   const curve = costCurve(filter);
   const explain = jump.ms > timeForLoad(curve, jump.load) ? explainSlowBatch : explainFastBatch;
-  const { fixedMs, doubtMs, bend } = explain(curve, jump);
-  return startFilter(jump, fixedMs, Math.min(jump.ms, Math.max(doubtMs, fixedTimeError(filter))), noise, bend);
+  const { fixedMs, uncertaintyMs, bend } = explain(curve, jump);
+  return startFilter(jump, fixedMs, Math.min(jump.ms, Math.max(uncertaintyMs, fixedTimeError(filter))), noise, bend);
 }

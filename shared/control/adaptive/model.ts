@@ -29,7 +29,7 @@ import {
   updateOdds,
   updateSkew,
 } from "./tasks.ts";
-import { findSlowdown, isTrickle, startTrickles, type Trickles, updateTrickles } from "./trickles.ts";
+import { findSlowdown, isTinyBatch, startTinyBatches, type TinyBatches, updateTinyBatches } from "./tiny-batches.ts";
 
 export interface Model {
   imm: Imm;
@@ -38,8 +38,8 @@ export interface Model {
   pauses: Pauses;
   /** The last batch, if it was an outlier. The filters have not taken it in. */
   jump?: Measurement;
-  /** Present while batches are trickles. */
-  trickles?: Trickles;
+  /** Present while batches are tiny batches. */
+  tinyBatches?: TinyBatches;
 }
 
 /** The cost curve that the next batch is expected to follow. */
@@ -62,7 +62,7 @@ export function firstModel(report: Report, tasks = firstTasks(report)): Model {
   return { imm: startImm(firstFilter(batch, noise.deviation), batch.intervalMs), noise, tasks, pauses: NO_PAUSES };
 }
 
-/** A model that starts from a cost that trickles have shown, as if a batch of `load` had just borne it out. */
+/** A model that starts from a cost that tiny batches have shown, as if a batch of `load` had just confirmed it. */
 function modelFromCost(cost: LearnedCost, load: number, intervalMs: number, tasks: Tasks): Model {
   const noise = firstNoise();
   const batch = { load, ms: cost.fixedMs + cost.perRecordMs * load, intervalMs };
@@ -105,19 +105,19 @@ function weighTasks(model: Model, report: Report, skew: number): Pick<Model, "im
   return { tasks, imm: isSameKind ? imm : mapFilters(imm, (filter) => recount(filter, tasks)) };
 }
 
-function takeTrickle({ imm, noise, tasks, pauses, trickles: last }: Model, batch: Measurement): Model {
+function takeTinyBatch({ imm, noise, tasks, pauses, tinyBatches: last }: Model, batch: Measurement): Model {
   const combined = combine(imm);
-  const trickles = updateTrickles(last ?? startTrickles(combined), batch);
-  const slower = findSlowdown(trickles, combined, batch.intervalMs);
-  if (slower) return modelFromCost(slower, trickles.meanLoad, batch.intervalMs, tasks);
+  const tinyBatches = updateTinyBatches(last ?? startTinyBatches(combined), batch);
+  const slower = findSlowdown(tinyBatches, combined, batch.intervalMs);
+  if (slower) return modelFromCost(slower, tinyBatches.meanLoad, batch.intervalMs, tasks);
   const updated = mapFilters(imm, (filter) => updateFixedTime(filter, batch, noise.deviation));
-  return { imm: updated, noise, tasks, pauses: updatePauses(pauses), trickles };
+  return { imm: updated, noise, tasks, pauses: updatePauses(pauses), tinyBatches };
 }
 
 export function updateModel(last: Model, report: Report): Model {
   const skew = measureSkew(report);
   const resolved = resolveJump(last, measure(report, last.tasks, skew));
-  const { noise, pauses, trickles } = resolved;
+  const { noise, pauses, tinyBatches } = resolved;
   const { imm, tasks } = weighTasks(resolved, report, skew);
   const batch = measure(report, tasks, skew);
   const combined = combine(imm);
@@ -126,7 +126,7 @@ export function updateModel(last: Model, report: Report): Model {
   if (surprise.deviations > TUNED.jumpDeviations && isPauseDue(pauses)) {
     return { imm, noise, tasks, pauses: updatePauses(pauses, batch.ms - surprise.expectedMs) };
   }
-  if (isTrickle(combined, batch)) return takeTrickle({ imm, noise, tasks, pauses, trickles }, batch);
+  if (isTinyBatch(combined, batch)) return takeTinyBatch({ imm, noise, tasks, pauses, tinyBatches }, batch);
   const nextNoise = updateNoise(noise, surprise);
   if (hasDiverged(nextNoise)) return firstModel(report, { ...tasks, skew });
   if (Math.abs(surprise.deviations) > TUNED.jumpDeviations)

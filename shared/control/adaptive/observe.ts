@@ -8,7 +8,7 @@ import { CHOSEN } from "./constants.ts";
 import { loadForTime } from "./cost-curve.ts";
 import { updateFailures } from "./failures.ts";
 import { type Forecast, firstModel, forecastCost, type Model, updateModel } from "./model.ts";
-import { buildUpDoubt } from "./probes.ts";
+import { growUncertainty } from "./probes.ts";
 import { updateQueue } from "./queue.ts";
 import type { LearnedState, State } from "./state.ts";
 import { hasTaskPerShard, loadPerRecord, measureSkew } from "./tasks.ts";
@@ -52,7 +52,7 @@ export function observe(last: State, report: Report, granted: PublicGrant): Obse
   if (proven === undefined) return { state: { ceiling, queue, failures, model, arrivals }, cost };
 
   const tasks = planTrial(model, report, progress.fullLoad);
-  const planned = buildUpDoubt({ ...model, tasks }, cost, report);
+  const planned = growUncertainty({ ...model, tasks }, cost, report);
   const state = { ceiling, queue, failures, model: planned, arrivals };
   // A batch that waited in a queue was read before the limit was cut to drain that queue.
   const limitWhenRead = last.queue.batches > 0 ? (last.ceiling.rate * intervalMs) / 1000 : 0;

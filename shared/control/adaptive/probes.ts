@@ -3,7 +3,7 @@
 // record might do a thousand in hardly longer. So doubt about the fixed time builds up, until a larger batch settles it.
 import type { Report } from "../../contract/report.ts";
 import { CHOSEN } from "./constants.ts";
-import { costCurve, doubtFixedTime } from "./cost-filter.ts";
+import { addFixedTimeUncertainty, costCurve } from "./cost-filter.ts";
 import { mapFilters } from "./imm.ts";
 import type { Forecast, Model } from "./model.ts";
 import { hasTaskPerShard } from "./tasks.ts";
@@ -16,17 +16,17 @@ const isFewRecords = ({ typicalLoad }: Forecast, model: Model, report: Report): 
   typicalLoad < CHOSEN.fewRecords * leastLoad(model, report);
 
 /** The model after a batch that used its limit. */
-export function buildUpDoubt(model: Model, cost: Forecast, report: Report): Model {
+export function growUncertainty(model: Model, cost: Forecast, report: Report): Model {
   if (!isFewRecords(cost, model, report)) return model;
   const imm = mapFilters(model.imm, (filter) =>
-    doubtFixedTime(filter, CHOSEN.probeDoubt.gain * costCurve(filter).typicalMs),
+    addFixedTimeUncertainty(filter, CHOSEN.probeUncertainty.gain * costCurve(filter).typicalMs),
   );
   return { ...model, imm };
 }
 
 /** The load of the next batch: a probe if one is due, and otherwise `fittingLoad`. */
 export function planProbe(fittingLoad: number, model: Model, cost: Forecast, report: Report): number {
-  const isDue = isFewRecords(cost, model, report) && cost.fixedErrorMs > CHOSEN.probeDoubt.most * cost.typicalMs;
+  const isDue = isFewRecords(cost, model, report) && cost.fixedErrorMs > CHOSEN.probeUncertainty.most * cost.typicalMs;
   // It takes batches of both sizes to draw a line, so a probe never follows a probe.
   const followsProbe = cost.typicalLoad > Math.max(fittingLoad, leastLoad(model, report));
   return isDue && !followsProbe ? Math.max(fittingLoad, CHOSEN.probeGrowth * cost.typicalLoad) : fittingLoad;

@@ -4,8 +4,8 @@ import type { CostFilter } from "./cost-filter.ts";
 import type { Vector } from "./kalman.ts";
 import type { Model } from "./model.ts";
 import type { LearnedState, State } from "./state.ts";
-import type { Trial } from "./tasks.ts";
-import type { Trickles } from "./trickles.ts";
+import type { SplitTrial } from "./tasks.ts";
+import type { TinyBatches } from "./tiny-batches.ts";
 
 export const STATE_VERSION = 3;
 
@@ -41,17 +41,17 @@ function readFilter(next: () => number, typicalLoad: number, bend: number): Cost
 /** A trial by lag is stored as its share, which lies between these two. */
 const [EVEN_TRIAL, NO_TRIAL] = [0, 1];
 
-function trialAsNumber(trial: Trial | undefined): number {
+function trialAsNumber(trial: SplitTrial | undefined): number {
   return trial === "even" ? EVEN_TRIAL : (trial?.share ?? NO_TRIAL);
 }
 
-function trialFromNumber(stored: number): Trial | undefined {
+function trialFromNumber(stored: number): SplitTrial | undefined {
   if (stored === NO_TRIAL) return undefined;
   return stored === EVEN_TRIAL ? "even" : { share: stored };
 }
 
 function writeLearned(list: number[], { arrivals, model }: LearnedState): void {
-  const { imm, noise, tasks, pauses, jump, trickles } = model;
+  const { imm, noise, tasks, pauses, jump, tinyBatches } = model;
   list.push(arrivals.pressure, arrivals.spare, arrivals.lag, arrivals.backlog);
   list.push(imm.steady.typicalLoad, imm.steady.bend, imm.driftChance);
   writeFilter(list, imm.steady);
@@ -59,17 +59,17 @@ function writeLearned(list: number[], { arrivals, model }: LearnedState): void {
   list.push(noise.deviation, noise.batches, noise.misfit);
   list.push(tasks.odds, tasks.skew, trialAsNumber(tasks.trial));
   list.push(pauses.since, pauses.gap, pauses.ms, Number(pauses.isRegular));
-  // A model has a jump or trickles, never both, so the length of the list tells which.
+  // A model has a jump or tiny batches, never both, so the length of the list tells which.
   if (jump) list.push(jump.load, jump.ms, jump.intervalMs, Number(jump.isElastic ?? false));
-  else if (trickles) {
-    list.push(trickles.count, trickles.meanLoad, trickles.meanMs);
-    list.push(trickles.loadVariance, trickles.msVariance, trickles.covariance, trickles.formerFixedMs);
+  else if (tinyBatches) {
+    list.push(tinyBatches.count, tinyBatches.meanLoad, tinyBatches.meanMs);
+    list.push(tinyBatches.loadVariance, tinyBatches.msVariance, tinyBatches.covariance, tinyBatches.formerFixedMs);
   }
 }
 
 const JUMP_FLOATS = 4;
 
-const readTrickles = (next: () => number): Trickles => ({
+const readTinyBatches = (next: () => number): TinyBatches => ({
   count: next(),
   meanLoad: next(),
   meanMs: next(),
@@ -117,7 +117,7 @@ export function unpackState(stored: string): State {
     pauses: { since: next(), gap: next(), ms: next(), isRegular: next() === 1 },
   };
   const left = numbers.length - position;
-  if (left > JUMP_FLOATS) model.trickles = readTrickles(next);
+  if (left > JUMP_FLOATS) model.tinyBatches = readTinyBatches(next);
   else if (left > 0) model.jump = { load: next(), ms: next(), intervalMs: next(), isElastic: next() === 1 };
   return { ceiling, queue, failures, model, arrivals };
 }

@@ -9,7 +9,7 @@ import { clamp, maxBy, sumBy } from "../../numbers.ts";
 import { CHOSEN } from "./constants.ts";
 
 /** Either the shards get even shares, or their lag sets them, in a batch that is this share of a full one. */
-export type Trial = "even" | { share: number };
+export type SplitTrial = "even" | { share: number };
 
 export interface Tasks {
   /** The logarithm of the odds that each shard has a task of its own. */
@@ -17,7 +17,7 @@ export interface Tasks {
   /** The skew of a typical batch. */
   skew: number;
   /** Present if the next batch is a trial. See trials.ts. */
-  trial?: Trial;
+  trial?: SplitTrial;
 }
 
 /** A shard's speed counts as at most this many times the median, or this many times less. It keeps sums finite. */

@@ -5,16 +5,16 @@ import { maxBy, sumBy } from "../../numbers.ts";
 import { expectWaiting, shardWeights } from "../split.ts";
 import { CHOSEN } from "./constants.ts";
 import type { Model } from "./model.ts";
-import { hasTaskPerShard, measureSkew, shardSlowdowns, type Tasks, type Trial } from "./tasks.ts";
+import { hasTaskPerShard, measureSkew, type SplitTrial, shardSlowdowns, type Tasks } from "./tasks.ts";
 
 /** A split by lag, if that would skew the batch more than usual. It is cut to a size that is safe for either kind. */
-function planTrialByLag(tasks: Tasks, report: Report, fullLoad: number): Trial | undefined {
+function planTrialByLag(tasks: Tasks, report: Report, fullLoad: number): SplitTrial | undefined {
   const { shards, batchIntervalMs } = report;
   const nextSkew = maxBy(shardWeights(shards, fullLoad, batchIntervalMs), (weight) => weight) * shards.length;
   const isPerShard = hasTaskPerShard(tasks);
-  const tellingSkew = CHOSEN.trialSkew * (isPerShard ? measureSkew(report) : tasks.skew);
-  if (nextSkew <= tellingSkew) return undefined;
-  return { share: isPerShard ? 1 / nextSkew : Math.max(CHOSEN.minTrialShare, tellingSkew / nextSkew) };
+  const detectableSkew = CHOSEN.trialSkew * (isPerShard ? measureSkew(report) : tasks.skew);
+  if (nextSkew <= detectableSkew) return undefined;
+  return { share: isPerShard ? 1 / nextSkew : Math.max(CHOSEN.minTrialShare, detectableSkew / nextSkew) };
 }
 
 /** Whether a hot shard is keeping others waiting, which could fill even shares. Such a trial costs no throughput. */

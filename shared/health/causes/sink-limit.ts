@@ -11,14 +11,14 @@ import { describeRival } from "./sharing.ts";
 /** Records a second that the group's sink has been found to take. Under a budget, that is for all of its groups. */
 export function learnedSinkRate({ present, isEnforced }: View): number | undefined {
   const newestFirst = isEnforced ? present.toSorted((a, b) => b.seenAt - a.seenAt) : [];
-  return newestFirst.map(({ sink }) => sink?.seat?.learnedRate).find(Boolean);
+  return newestFirst.map(({ sink }) => sink?.plan?.learnedRate).find(Boolean);
 }
 
 export const detectSinkLimit: Rule = (view) => {
   const { present, policy } = view;
   const sinkRate = learnedSinkRate(view);
-  const isHeld = (worker: ObservedWorker) => worker.granted?.limitedBy === "sink" && worker.sink?.isBehind;
-  if (sinkRate === undefined || !present.some(isHeld)) return undefined;
+  const isLimited = (worker: ObservedWorker) => worker.granted?.limitedBy === "sink" && worker.sink?.isBehind;
+  if (sinkRate === undefined || !present.some(isLimited)) return undefined;
   const readRate = sumBy(present, ({ recent }) => recordsPerSecond(recent));
   const arrivalRate = totalArrivalRate(present);
   const sink = policy.budget === undefined ? "The sink" : `The sink of budget ${quote(policy.budget)}`;

@@ -8,7 +8,7 @@ import { SECOND_MS } from "../../time.ts";
 import { profileShare, type StageNode, taskLoad, totalRate } from "./graph.ts";
 
 /** Flink's own dashboard calls backpressure of up to this share OK. */
-const HELD_SHARE = 0.1;
+const BACKPRESSURED_SHARE = 0.1;
 const BUSY_SHARE = 0.7;
 /** A stage that is this much less busy than the busiest would keep up if that one let it. */
 const BUSY_MARGIN = 0.1;
@@ -16,10 +16,10 @@ const BUSY_MARGIN = 0.1;
 const BUSY_SOURCE_SHARE = 0.9;
 const SOURCE_BEHIND_MS = 10 * SECOND_MS;
 
-const isHeld = ({ held = 0 }: StageNode): boolean => held > HELD_SHARE;
+const isBackpressured = ({ backpressure = 0 }: StageNode): boolean => backpressure > BACKPRESSURED_SHARE;
 
 /** Without a figure, a stage is taken to be busy whenever it is not held back. */
-const assumedBusy = ({ held = 0, busy = 1 - held }: StageNode): number => busy;
+const assumedBusy = ({ backpressure = 0, busy = 1 - backpressure }: StageNode): number => busy;
 
 /** A source that polls for records can look busy while it waits. With no lag to tell, its time must be seen elsewhere. */
 function cannotKeepUp(stage: Stage): boolean {
@@ -32,11 +32,13 @@ function cannotKeepUp(stage: Stage): boolean {
 const isOverloaded = (node: StageNode): boolean =>
   node.inputs.length === 0
     ? (node.busy ?? 0) >= BUSY_SOURCE_SHARE && cannotKeepUp(node.stage)
-    : assumedBusy(node) >= BUSY_SHARE && node.inputs.some(isHeld);
+    : assumedBusy(node) >= BUSY_SHARE && node.inputs.some(isBackpressured);
 
 /** Busiest first. There can be several where branches, or separate pipelines of one job, are each at their limit. */
 export function findBottlenecks(graph: readonly StageNode[]): StageNode[] {
-  const suspects = graph.filter((node) => isOverloaded(node) && !(isHeld(node) && node.outputs.some(isOverloaded)));
+  const suspects = graph.filter(
+    (node) => isOverloaded(node) && !(isBackpressured(node) && node.outputs.some(isOverloaded)),
+  );
   const mostBusy = maxBy(suspects, assumedBusy);
   return suspects
     .filter((node) => assumedBusy(node) >= mostBusy - BUSY_MARGIN)
@@ -102,6 +104,9 @@ export function findHotSubtask({ stage, inputs }: StageNode, isBottleneck: boole
 
 /** A stage that is mostly held back, although every stage that it feeds has time to spare. */
 export function findSlowExchange(graph: readonly StageNode[]): StageNode | undefined {
-  const hasTimeToSpare = ({ busy = 1, held = 0 }: StageNode) => busy < 0.5 && held <= HELD_SHARE;
-  return graph.findLast(({ held = 0, outputs }) => held > 0.5 && outputs.length > 0 && outputs.every(hasTimeToSpare));
+  const hasTimeToSpare = ({ busy = 1, backpressure = 0 }: StageNode) =>
+    busy < 0.5 && backpressure <= BACKPRESSURED_SHARE;
+  return graph.findLast(
+    ({ backpressure = 0, outputs }) => backpressure > 0.5 && outputs.length > 0 && outputs.every(hasTimeToSpare),
+  );
 }

@@ -7,7 +7,7 @@ import { SECOND_MS } from "../../time.ts";
 export interface Load {
   busy?: number;
   /** Waiting for room to send records on, which Flink calls back-pressured. */
-  held?: number;
+  backpressure?: number;
 }
 
 export interface StageNode extends Load {
@@ -31,11 +31,11 @@ const shareOfSecond = (ms: number | undefined) => ms && ms / SECOND_MS;
 
 /** Flink cannot time a legacy source, and gives it no busy time and an idle time of 0. That does not make it busy. */
 export function taskLoad(task: TaskMetrics, isSource = false): Load {
-  const held = shareOfSecond(task.backPressuredTimeMsPerSecond);
+  const backpressure = shareOfSecond(task.backPressuredTimeMsPerSecond);
   const idle = shareOfSecond(task.idleTimeMsPerSecond);
   const isTimed = idle !== undefined && (idle > 0 || !isSource);
-  const neither = isTimed ? Math.max(0, 1 - idle - (held ?? 0)) : undefined;
-  return { busy: shareOfSecond(task.busyTimeMsPerSecond) ?? neither, held };
+  const neither = isTimed ? Math.max(0, 1 - idle - (backpressure ?? 0)) : undefined;
+  return { busy: shareOfSecond(task.busyTimeMsPerSecond) ?? neither, backpressure };
 }
 
 /** False for a plain list, in which each stage feeds the next. */
@@ -50,13 +50,13 @@ export function stageGraph(stages: readonly Stage[]): StageNode[] {
     for (const input of node.inputs) input.outputs.push(node);
     const loads = stageAndSubtasks(node.stage).map((task) => taskLoad(task, node.inputs.length === 0));
     node.busy = highest(loads.map(({ busy }) => busy));
-    node.held = highest(loads.map(({ held }) => held));
+    node.backpressure = highest(loads.map(({ backpressure }) => backpressure));
   });
   return nodes;
 }
 
 /** The share of the time for which the worst subtask of any stage is held back. */
-export const heldShare = (stages: readonly Stage[]): number =>
+export const backpressureShare = (stages: readonly Stage[]): number =>
   shareOfSecond(highest(stages.map((stage) => worstReading(stage, "backPressuredTimeMsPerSecond")))) ?? 0;
 
 /** The share of its working time that thread dumps place in these parts of the stage. 0 without a profile. */

@@ -23,7 +23,7 @@ interface Options {
 const FULL_POOL = 0.8;
 
 const stageNames = (nodes: readonly StageNode[]): string => listNames(nodes.map(({ stage }) => stage.name));
-const inputsHeldShare = ({ inputs }: StageNode): number => maxBy(inputs, ({ held = 0 }) => held);
+const inputsBackpressure = ({ inputs }: StageNode): number => maxBy(inputs, ({ backpressure = 0 }) => backpressure);
 
 /** The bottlenecks whose subtasks are all overloaded. One with a hot subtask is reported as skew. */
 const evenBottlenecks = (graph: readonly StageNode[]): StageNode[] =>
@@ -31,9 +31,9 @@ const evenBottlenecks = (graph: readonly StageNode[]): StageNode[] =>
 
 /** Completes "it …". */
 function describeEffect(node: StageNode): string {
-  const mostHeld = node.inputs.find(({ held }) => held === inputsHeldShare(node));
-  if (!mostHeld) return "limits how fast the job reads";
-  return `holds back ${stageNames([mostHeld])} ${percent(inputsHeldShare(node))} of the time`;
+  const mostBackpressured = node.inputs.find(({ backpressure }) => backpressure === inputsBackpressure(node));
+  if (!mostBackpressured) return "limits how fast the job reads";
+  return `holds back ${stageNames([mostBackpressured])} ${percent(inputsBackpressure(node))} of the time`;
 }
 
 function describeLoad(node: StageNode): string {
@@ -44,7 +44,7 @@ function describeLoad(node: StageNode): string {
 const stageEvidence = (node: StageNode): Detection["evidence"] => ({
   stage: node.stage.name,
   busy: node.busy,
-  backpressure: inputsHeldShare(node),
+  backpressure: inputsBackpressure(node),
   parallelism: parallelism(node.stage),
   cpuLoad: node.stage.cpuLoad,
   frame: node.stage.profile?.[0]?.frame,
@@ -54,12 +54,12 @@ function detectSlowExchange(graph: readonly StageNode[]): Detection | undefined 
   const node = findSlowExchange(graph);
   const outPoolUsage = (node && worstReading(node.stage, "outPoolUsage")) ?? 0;
   if (!node || outPoolUsage <= FULL_POOL) return undefined;
-  const { stage, held = 0, outputs } = node;
+  const { stage, backpressure = 0, outputs } = node;
   return {
-    summary: `The exchange after stage ${quote(stage.name)} is the bottleneck: its output buffers are full and hold it back ${percent(held)} of the time, although ${stageNames(outputs)} could take more.`,
+    summary: `The exchange after stage ${quote(stage.name)} is the bottleneck: its output buffers are full and hold it back ${percent(backpressure)} of the time, although ${stageNames(outputs)} could take more.`,
     evidence: {
       stage: stage.name,
-      backpressure: held,
+      backpressure: backpressure,
       outPoolUsage,
       outputQueueLength: worstReading(stage, "outputQueueLength"),
     },

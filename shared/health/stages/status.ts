@@ -15,7 +15,7 @@ export function stageStatuses(stages: readonly Stage[]): Omit<StageStatus, "work
     return {
       stage: stage.name,
       busy: rounded(node.busy) ?? null,
-      backpressure: rounded(node.held) ?? null,
+      backpressure: rounded(node.backpressure) ?? null,
       recordsInRate: rounded(totalRate(stage, "numRecordsInPerSecond")) ?? null,
       bottleneck,
       recordsOutRate: rounded(totalRate(stage, "numRecordsOutPerSecond")),

@@ -11,7 +11,7 @@ import type { View } from "../view.ts";
 import { isMending } from "./lag.ts";
 
 const DELAYED_FOR_MS = 3 * MINUTE_MS;
-const HELD_FOR_MS = 5 * MINUTE_MS;
+const BACKPRESSURED_FOR_MS = 5 * MINUTE_MS;
 /** A rising delay is reported only once it has reached this share of its threshold. */
 const RISING_FROM_SHARE = 0.5;
 /** A delay is rising if its trend's step is this share of the threshold. */
@@ -71,8 +71,8 @@ export const detectBackpressure: Rule = (view) =>
     const { now, policy } = view;
     const { backpressureShare } = policy.alarms;
     // A consumer that runs on a schedule starts each run with a backlog, so its runs are judged one by one.
-    const isHeld = ({ backpressure, followsRest }: Point) => backpressure > backpressureShare && !followsRest;
-    const since = troubleSince(view, scope, HELD_FOR_MS, isHeld);
+    const isBackpressured = ({ backpressure, followsRest }: Point) => backpressure > backpressureShare && !followsRest;
+    const since = troubleSince(view, scope, BACKPRESSURED_FOR_MS, isBackpressured);
     if (since === undefined || isMending(view, scope, since)) return undefined;
     const share = scope.points.at(-1)?.backpressure ?? 0;
     return {

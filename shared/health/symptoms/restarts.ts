@@ -18,7 +18,7 @@ const CLOSE_TOGETHER: Threshold = { least: 2, withinMs: 5 * MINUTE_MS };
 /** On a stream with nothing to read, finishing nothing is no sign, and three restarts may be three deploys. */
 const OFTEN_WHILE_IDLE: Threshold = { ...OFTEN, least: 6 };
 
-/** `minutes` are the latest of the worker's line. */
+/** `minutes` are the latest of the worker's lineage. */
 function findRestarts({ now }: View, worker: WorkerView, minutes: readonly Minute[], { least, withinMs }: Threshold) {
   const affected = minutes.filter(({ restarts }) => restarts);
   const recent = affected.filter(({ at }) => now - at <= withinMs);

@@ -63,7 +63,7 @@ export const detectStall: Rule = (view) =>
     // Failed batches are no excuse, however long they take.
     const patienceMs = isFailing ? scheduledSilenceMs(policy, worker.intervalMs) : worker.silenceMs;
     const since = troubleSince(view, worker, patienceMs + waitMs(view), (point) => stalled.has(point));
-    const isReal = isFailing || lagRecords !== undefined || (lagMs > policy.alarms.lagMs && !worker.doubtedAge);
+    const isReal = isFailing || lagRecords !== undefined || (lagMs > policy.alarms.lagMs && !worker.ageOutlier);
     if (since === undefined || !isReal) return undefined;
     const waiting = lagRecords === undefined ? `it is ${duration(lagMs)} behind` : `${amount(lagRecords)} records wait`;
     const replaced = worker.members.length > 1 ? ", like those that it replaced," : "";

@@ -1,4 +1,5 @@
 // What a request does to a worker's state. There is no I/O here, so it can be tried on a cursor before any read.
+
 import { type HistoryEntry, historyEntry } from "../../contract/history.ts";
 import type { Policy } from "../../contract/policy.ts";
 import { invalidField } from "../../contract/problem.ts";
@@ -13,6 +14,7 @@ import { estimateDemand } from "../../sharing/demand.ts";
 import type { LeaseRequest } from "../../sharing/lease.ts";
 import type { Unarchived } from "../../store/archive.ts";
 import { observeStamp, stampShiftMs, workerTime } from "../../worker/clock.ts";
+import { isOneProcess } from "../../worker/event-driven.ts";
 import { noteShardSet } from "../../worker/name-clash.ts";
 import { fitsInWorkerItem, policyForWorkers, shardsDigest, type Worker } from "../../worker/state.ts";
 import { groupPools, leaseRequests } from "../leases/pools.ts";
@@ -41,7 +43,7 @@ export interface Step extends Unarchived {
   /** False if that report is a repeat, or out of date. */
   counted: boolean;
   /**
-   * The new batches among the earlier reports. They join the worker's only after upkeep, so that what it archives
+   * The new batches among the earlier reports. They join the worker's only after maintenance, so that what it archives
    * follows from the stored state alone, and is the same for two requests that race.
    */
   heldBatches: HistoryEntry[];
@@ -128,8 +130,7 @@ export function applyRequest(service: Service, ref: WorkerRef, sent: ParsedRepor
 /** A copy of the worker, with what the request shows of who sent it: its clock, and whether its name is shared. */
 function observeSender({ worker, shards: lastShards, hasCurrentCursor }: LastState, sent: ParsedReport, now: number) {
   const copy: Worker = { ...worker };
-  // Such a worker is served by many instances in turn, by design.
-  if (sent.eventDriven) return copy;
+  if (!isOneProcess(sent)) return copy;
   const { completedAt, shards = [] } = sent;
   if (completedAt !== undefined) copy.clock = observeStamp(worker.clock, completedAt, now, worker.seenAt);
   const { intervalMs } = worker;
@@ -154,7 +155,7 @@ function keepDetail(worker: Worker, { shards, stages }: Report, isSnapshotCurren
   const detail = { shards, stages };
   const fits = fitsInWorkerItem(detail);
   worker.detail = fits ? detail : undefined;
-  // Without a snapshot, upkeep takes a new one at once.
+  // Without a snapshot, maintenance takes a new one at once.
   if (fits || !isSnapshotCurrent) worker.snapshot = undefined;
   return fits ? undefined : detail;
 }
@@ -171,9 +172,9 @@ function requestLeases(
   const unsharedRate = unsharedGrant(service, worker, policy, report).rate;
   const demand = estimateDemand(report, { maxRecords: granted?.maxRecords ?? 0, usage, isInDebt, unsharedRate });
   // A worker whose batches overrun reads less than its rate, and yet would read more under a higher one.
-  const isHeld =
+  const isLimited =
     policy.mode === "enforce" && granted && isGuard(granted.limitedBy) && demand.wantsMore && !report.failed;
-  const reads = roundFigure(Math.max(usage, isHeld ? granted.rate : 0));
+  const reads = roundFigure(Math.max(usage, isLimited ? granted.rate : 0));
   const { priority, initialRate: startRate = DEFAULT_INITIAL_RATE } = policy;
   return leaseRequests(pools, report, { ...demand, priority, canHold, startRate, reads, recordBytes });
 }

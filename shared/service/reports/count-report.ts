@@ -1,4 +1,5 @@
 // What one report does to a worker's state. A request carries one report, or many if its worker has held some.
+
 import type { Policy } from "../../contract/policy.ts";
 import { isHeartbeat, type Report, type Shard } from "../../contract/report.ts";
 import { allowance } from "../../control/allowance.ts";
@@ -10,7 +11,7 @@ import { updateUsage } from "../../sharing/demand.ts";
 import { learnsSink, NEW_MEMBER, observeReport } from "../../sink/member.ts";
 import { advanceActivity } from "../../worker/activity.ts";
 import { countStamp, isNewStamp } from "../../worker/clock.ts";
-import { fillInterval, payForBatch } from "../../worker/invocations.ts";
+import { fillInterval, payForBatch, reportsWhileIdle } from "../../worker/event-driven.ts";
 import type { Worker } from "../../worker/state.ts";
 import type { Service } from "../service.ts";
 
@@ -71,14 +72,12 @@ const coverBatch = (granted: Grant, { records, batchIntervalMs }: Report): Grant
 /** Updates all that the worker's limits follow from, and returns what the estimator said. */
 function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service: { estimators }, policy }: Context) {
   const isBatch = !isHeartbeat(sent);
-  const report = sent.eventDriven ? fillInterval(sent, worker.batchAt) : sent;
-  if (isBatch && (sent.eventDriven || sent.records > granted.maxRecords))
-    worker.paidUntil = payForBatch(worker.paidUntil, sent, granted);
-  // An event-driven worker sends a heartbeat to ask for limits, not because it is idle.
-  if (isBatch || !sent.eventDriven) {
+  const report = fillInterval(sent, worker.batchAt);
+  worker.paidUntil = payForBatch(worker.paidUntil, sent, granted);
+  if (isBatch || reportsWhileIdle(sent)) {
     worker.usage = updateUsage(worker.usage, {
       ...report,
-      records: believedRecords(report, worker, granted),
+      records: plausibleRecords(report, worker, granted),
     });
     if (learnsSink(policy)) worker.sink = observeReport(worker.sink ?? NEW_MEMBER, sent, granted);
   }
@@ -92,7 +91,7 @@ function learnFromReport(worker: Worker, sent: Report, granted: Grant, { service
 const MAX_OVERREAD = 3;
 
 /** Keeps one miscount from raising the worker's usage, and with it its demand and its fallback rate. */
-const believedRecords = ({ records, batchIntervalMs }: Report, { usage = 0 }: Worker, granted: Grant): number =>
+const plausibleRecords = ({ records, batchIntervalMs }: Report, { usage = 0 }: Worker, granted: Grant): number =>
   Math.min(records, MAX_OVERREAD * Math.max(1, granted.maxRecords, (usage * batchIntervalMs) / 1000));
 
 /** What the worker would be granted if it shared nothing. */

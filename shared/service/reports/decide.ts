@@ -1,4 +1,5 @@
 // The answer to a request that has been applied: the worker's limits, and how long it may hold its next reports.
+
 import { historyEntry } from "../../contract/history.ts";
 import type { Hold, Limits } from "../../contract/limits.ts";
 import { isHeartbeat } from "../../contract/report.ts";
@@ -7,7 +8,7 @@ import { planHold } from "../../control/hold.ts";
 import { formatLimiter, toPublicGrant } from "../../control/limiter.ts";
 import { minBy } from "../../numbers.ts";
 import { findLease, type Lease } from "../../sharing/lease.ts";
-import { limitDebt } from "../../worker/invocations.ts";
+import { settleDebt } from "../../worker/event-driven.ts";
 import type { Worker } from "../../worker/state.ts";
 import { leasesInUse } from "../leases/update.ts";
 import { issueLimits, leasedFor } from "../limits.ts";
@@ -39,12 +40,8 @@ export function decide(service: Service, step: Step): { limits: Limits; worker: 
     limits.validForMs = Math.floor(Math.min(limits.validForMs + limits.hold.forMs, leasedFor(policy, leases, now)));
   }
 
-  const { paidUntil: lastPaidUntil = 0 } = step.worker;
-  const owedUntil = report.eventDriven || lastPaidUntil > now ? step.worker.paidUntil : undefined;
-  const paidUntil = owedUntil && limitDebt(owedUntil, granted, limits.batchIntervalMs, now);
-  // An event-driven worker remembers nothing between batches, so the service tells it how long to wait.
-  if (paidUntil && report.eventDriven && limits.mode === "enforce") limits.waitMs = Math.max(0, paidUntil - now);
-
+  const { paidUntil, waitMs } = settleDebt(step.worker.paidUntil, report, granted, now);
+  if (limits.mode === "enforce") limits.waitMs = waitMs;
   const entry =
     counted && !isHeartbeat(report)
       ? [historyEntry({ ...report, completedAt: step.stamp }, toPublicGrant(granted))]
@@ -64,9 +61,9 @@ export function decide(service: Service, step: Step): { limits: Limits; worker: 
 function offerHold(service: Service, step: Step, leases: Lease[], granted: Grant): Hold | undefined {
   const { worker, policy, report, now } = step;
   // A wrong clock or a shared name is only told from the reports that follow.
-  if (worker.clock.doubted || worker.shardSets) return undefined;
+  if (worker.clock.unconfirmed || worker.shardSets) return undefined;
   // A round of the sink's search is judged from what its workers have posted.
-  if (worker.sink?.seat?.tally) return undefined;
+  if (worker.sink?.plan?.tally) return undefined;
   const limitedBy = formatLimiter(granted.limitedBy);
   const binding = step.requests.find(({ pool }) => {
     const guard = findLease(leases, pool)?.guard;

@@ -2,11 +2,11 @@
 //
 //   1. Find the worker's state: in the cursor, or else in the table.
 //   2. Apply the report to it, after any that were held.        apply-request.ts
-//   3. If any is due, do upkeep.                                upkeep.ts
+//   3. If any is due, do maintenance.                           maintenance.ts
 //   4. Work out the limits.                                     decide.ts
 //   5. Write the new state, on condition that the stored state is still that of step 1.
 //
-// With a current cursor and no upkeep, the write is the only call to DynamoDB.
+// With a current cursor and no maintenance, the write is the only call to DynamoDB.
 import { isDeepStrictEqual } from "node:util";
 import type { Limits } from "../../contract/limits.ts";
 import { invalidField } from "../../contract/problem.ts";
@@ -21,7 +21,7 @@ import {
   prefetchForReport,
   readWorker,
   type StoredWorker,
-  wasNudged,
+  wasInvalidated,
   writeWorker,
 } from "../../store/workers.ts";
 import { MINUTE_MS } from "../../time.ts";
@@ -31,7 +31,7 @@ import { admitWorker } from "../newcomer.ts";
 import { isKinesis, type Service } from "../service.ts";
 import { applyRequest, knownShards, type Step } from "./apply-request.ts";
 import { decide } from "./decide.ts";
-import { doUpkeep, isUpkeepDue, settingsExpiry } from "./upkeep.ts";
+import { doMaintenance, isMaintenanceDue, settingsExpiry } from "./maintenance.ts";
 
 /** As much as AWS allows a signed request's clock to be off. */
 const MAX_AHEAD_MS = 5 * MINUTE_MS;
@@ -74,8 +74,8 @@ async function tryCursor(service: Service, ref: WorkerRef, sent: ParsedReport): 
   const fromCursor = applyToCursor(service, ref, sent);
   if (!fromCursor) return {};
   const { step, stored } = fromCursor;
-  // Upkeep writes to other items, which must never be done on the word of a cursor that may be forged.
-  if (!step.counted || isUpkeepDue(step)) return { unconfirmed: step };
+  // Maintenance writes to other items, which must never be done on the word of a cursor that may be forged.
+  if (!step.counted || isMaintenanceDue(step)) return { unconfirmed: step };
   return commit(service, step, stored);
 }
 
@@ -103,8 +103,8 @@ async function tryStoredState(
   const table = await prefetchForReport(service.table, ref, unconfirmed?.requests.map(({ pool }) => pool) ?? []);
   const now = service.now();
   const stored = await readWorker(table, ref, now);
-  // The prefetched items are not from one instant, so the group's may be from before the change that nudged the worker.
-  const group = await readGroup(wasNudged(stored) ? service.table : table, ref);
+  // The prefetched items are not from one instant, so the group's may predate the change that invalidated the cursor.
+  const group = await readGroup(wasInvalidated(stored) ? service.table : table, ref);
   const cursor = stored.worker && stored.data && encodeCursor(stored.data);
   const hasCurrentCursor = cursor !== undefined && cursor === sent.cursor;
   const settings = settingsForWorker(group.settings);
@@ -124,7 +124,7 @@ async function tryStoredState(
 
   if (!group.firstReportAt) await noteFirstReport(table, ref, now);
   const worker = { ...step.worker, settingsUntil: settingsExpiry(now, !stored.worker) };
-  return commit(service, await doUpkeep({ ...service, table }, { ...step, worker }), stored);
+  return commit(service, await doMaintenance({ ...service, table }, { ...step, worker }), stored);
 }
 
 async function commit(service: Service, step: Step, previous: StoredWorker): Promise<Attempt> {

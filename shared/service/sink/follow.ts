@@ -7,7 +7,7 @@ import { isSearchDue, learnsSink, type Member, NEW_MEMBER, wantsSearch } from ".
 import { isMeasured, joinRound, nextRound } from "../../sink/round.ts";
 import { sinkPartition } from "../../store/layout.ts";
 import { readRound, type StoredRound, writeRound } from "../../store/rounds.ts";
-import { nudgeWorkers } from "../../store/workers.ts";
+import { invalidateCursors } from "../../store/workers.ts";
 import type { Worker } from "../../worker/state.ts";
 import { holderId } from "../leases/pools.ts";
 import type { Service } from "../service.ts";
@@ -23,7 +23,7 @@ export interface SinkStep {
 
 /** The worker that closes a round has this long before another takes over. */
 const CLOSING_MS = 700;
-const GROUPS_NUDGED_AT_ONCE = 4;
+const GROUPS_INVALIDATED_AT_ONCE = 4;
 
 export const isSinkDue = ({ worker, policy, now }: SinkStep): boolean =>
   learnsSink(policy) && isSearchDue(worker.sink ?? NEW_MEMBER, now);
@@ -57,7 +57,7 @@ async function closeRound(service: Service, step: SinkStep, last: StoredRound): 
   }
   // Workers that keep no tally have no reason of their own to read the round.
   if (isMeasured(round) && !isMeasured(last.round)) {
-    await pMap(groups, (group) => nudgeWorkers(table, group), { concurrency: GROUPS_NUDGED_AT_ONCE });
+    await pMap(groups, (group) => invalidateCursors(table, group), { concurrency: GROUPS_INVALIDATED_AT_ONCE });
   }
   return written;
 }

@@ -1,18 +1,18 @@
-// One run of the watcher: it judges every group, tells of what has changed, keeps its timeline, folds departed workers
+// One run of the watcher: it judges every group, tells of what has changed, keeps its timeline, compacts departed workers
 // away, and adds up the metrics. Runs may be repeated or overlap. Nothing here counts runs: every wait is a span of time.
 import { pMapIterable } from "p-map";
 import type { GroupSummary } from "../../contract/status.ts";
 import { type GroupRef, groupName } from "../../contract/values.ts";
-import { foldDeparted } from "../../health/fold.ts";
+import { compactDeparted } from "../../health/compaction.ts";
 import { staleSummary, withoutOldVerdict } from "../../health/summary.ts";
-import { storeFold } from "../../store/departed.ts";
+import { storeCompaction } from "../../store/departed.ts";
 import { type ListedGroup, listStoredGroups } from "../../store/directory.ts";
 import { SUMMARIES_PER_PAGE, writeSummaries } from "../../store/summaries.ts";
 import { writeWatcherRun } from "../../store/watcher-run.ts";
 import { changesSince, type OpenFinding } from "../../watch/changes.ts";
 import { GROUPS, UNNAMED_CRITICAL, WATCHER_ABSENT, WATCHER_ERRORS } from "../../watch/metric-names.ts";
 import { writeNotice } from "../../watch/notice.ts";
-import { add, addGroup, addUnnamedGroup, addWorkers, newTally, type Tally } from "../../watch/tally.ts";
+import { add, addGroup, addUnnamedGroup, addWorkers, type MetricTotals, newTotals } from "../../watch/totals.ts";
 import { GROUPS_AT_ONCE, lastSummaries } from "../groups.ts";
 import { type JudgedGroup, tryToJudgeGroup } from "../judge-group.ts";
 import type { Service } from "../service.ts";
@@ -22,9 +22,9 @@ import { createOutbox, type Publish } from "./outbox.ts";
 
 export interface Run {
   startedAt: number;
-  fleet: Tally;
+  fleet: MetricTotals;
   /** The groups that the deployment names. */
-  groups: (GroupRef & { tally: Tally })[];
+  groups: (GroupRef & { totals: MetricTotals })[];
 }
 
 /** How far the other groups may run ahead of one that is slow to answer. */
@@ -39,11 +39,11 @@ interface WatchedGroup {
 /** False if it failed. Nothing is lost then: the departed workers keep their own items until a later run. */
 async function compact({ table, log }: Service, ref: GroupRef, { observation, view }: JudgedGroup): Promise<boolean> {
   try {
-    const fold = foldDeparted(observation, view);
-    if (fold) await storeFold(table, ref, observation, fold, observation.now);
+    const compaction = compactDeparted(observation, view);
+    if (compaction) await storeCompaction(table, ref, observation, compaction, observation.now);
     return true;
   } catch (error) {
-    log({ level: "error", message: "A group's departed workers cannot be folded", ...ref, cause: String(error) });
+    log({ level: "error", message: "A group's departed workers cannot be compacted", ...ref, cause: String(error) });
     return false;
   }
 }
@@ -100,11 +100,14 @@ export async function watch(
   const startedAt = now();
   const storeAndSend = createOutbox(service, publish);
   const findLast = lastSummaries(service);
-  const fleet = newTally().set(GROUPS, 0).set(UNNAMED_CRITICAL.metric, 0);
+  const fleet = newTotals().set(GROUPS, 0).set(UNNAMED_CRITICAL.metric, 0);
   add(fleet, WATCHER_ERRORS.metric, readMetrics ? await readGauges(service, readMetrics) : 0);
   const budgets = new Set(deployment.budgets.map(({ name }) => name));
   const named = new Map(
-    deployment.groups.map(({ stream, group }) => [groupName({ stream, group }), { stream, group, tally: newTally() }]),
+    deployment.groups.map(({ stream, group }) => [
+      groupName({ stream, group }),
+      { stream, group, totals: newTotals() },
+    ]),
   );
 
   const unwritten: GroupSummary[] = [];
@@ -126,7 +129,7 @@ export async function watch(
   for await (const { summary, open, isComplete } of outcomes) {
     if (summary.budget) budgets.add(summary.budget);
     const codes = open.map(({ code }) => code);
-    const own = named.get(groupName(summary))?.tally;
+    const own = named.get(groupName(summary))?.totals;
     const current = withoutOldVerdict(summary);
     addGroup(fleet, codes, current.figures);
     if (own) {

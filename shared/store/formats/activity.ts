@@ -9,6 +9,7 @@ import type { Detail } from "../../worker/state.ts";
 import { columnsSchema, toColumns } from "./columns.ts";
 import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
 import { limiterSchema } from "./limiter.ts";
+import { upgradeFormat2Minutes } from "./renames.ts";
 import { stageSchema } from "./stages.ts";
 
 export const minutesSchema = columnsSchema(
@@ -29,7 +30,7 @@ export const minutesSchema = columnsSchema(
     limit: number,
     allowed: number,
     swing: number,
-    heldMs: number,
+    backpressuredMs: number,
     excess: optionalNumber,
     excessBy: limiterSchema.optional(),
     lagRecords: optionalNumber,
@@ -50,7 +51,11 @@ export const minutesSchema = columnsSchema(
   } satisfies Fields<Minute>),
 );
 
-export const storedMinutes = storedType<Minute[]>({ schema: minutesSchema, pack: toColumns });
+export const storedMinutes = storedType<Minute[]>({
+  schema: minutesSchema,
+  pack: toColumns,
+  upgrades: { 2: upgradeFormat2Minutes },
+});
 
 export const stragglerSchema = z.object({
   id: z.string(),
@@ -77,8 +82,8 @@ export const presenceFields = {
 export const activityFields = {
   ...presenceFields,
   stragglers: columnsSchema(stragglerSchema).optional(),
-  doubtedCount: optionalFlag,
-  doubtedAge: z.object({ claimedMs: number, possibleMs: number }).optional(),
+  hasCountOutlier: optionalFlag,
+  ageOutlier: z.object({ claimedMs: number, possibleMs: number }).optional(),
 } satisfies Fields<Activity>;
 
 export const packActivity = ({ minutes, stragglers }: Activity) => ({

@@ -1,16 +1,17 @@
 // What a group keeps of its departed workers, as it is stored.
 import * as z from "zod";
-import type { FoldedWorker, Memory, ShardReading } from "../../health/observation.ts";
+import type { CompactedWorker, Memory, ShardReading } from "../../health/observation.ts";
 import type { GroupSpeed } from "../../health/speed.ts";
 import { presenceFields, shardSchema, stragglerSchema } from "./activity.ts";
 import { columnsSchema, toColumns } from "./columns.ts";
 import { type Fields, number, optionalFlag, optionalNumber, storedType } from "./format.ts";
+import { renameFields, upgradeFormat2Minutes } from "./renames.ts";
 
-const foldedWorkerSchema = z.object({
+const compactedWorkerSchema = z.object({
   name: z.string(),
   ...presenceFields,
   eventDriven: optionalFlag,
-} satisfies Fields<FoldedWorker>);
+} satisfies Fields<CompactedWorker>);
 
 const { id, state, failing, lagRecords, lagMs } = shardSchema.shape;
 
@@ -35,17 +36,28 @@ const speedSchema = z.object({
   at: number,
 } satisfies Fields<GroupSpeed>);
 
+const format2Schema = z.looseObject({ workers: z.array(z.looseObject({})) });
+
+function upgradeFormat2(content: unknown) {
+  const { workers, ...memory } = format2Schema.parse(content);
+  return {
+    ...renameFields(memory, { folded: "compacted" }),
+    workers: workers.map((worker) => ({ ...worker, minutes: upgradeFormat2Minutes(worker.minutes) })),
+  };
+}
+
 export const storedMemory = storedType<Memory>({
   schema: z.object({
-    workers: z.array(foldedWorkerSchema),
+    workers: z.array(compactedWorkerSchema),
     shards: columnsSchema(readingSchema),
-    folded: columnsSchema(z.object({ name: z.string(), until: number })),
+    compacted: columnsSchema(z.object({ name: z.string(), until: number })),
     speed: speedSchema.optional(),
   } satisfies Fields<Memory>),
-  pack: ({ workers, shards, folded, speed }) => ({
+  pack: ({ workers, shards, compacted, speed }) => ({
     workers: workers.map((worker) => ({ ...worker, minutes: toColumns(worker.minutes) })),
     shards: toColumns(shards),
-    folded: toColumns(folded),
+    compacted: toColumns(compacted),
     speed,
   }),
+  upgrades: { 2: upgradeFormat2 },
 });

@@ -1,6 +1,6 @@
 // The search for what a sink can take, as it is stored: its round, and each worker's part in it.
 import * as z from "zod";
-import type { Member, Seat } from "../../sink/member.ts";
+import type { Member, RoundPlan } from "../../sink/member.ts";
 import { NO_ROUND, type Round } from "../../sink/round.ts";
 import type { Capped, Uncapped } from "../../sink/search.ts";
 import type { Outcome } from "../../sink/survey.ts";
@@ -20,13 +20,13 @@ const storedTally = positional<Tally>({
   stored: number,
   tries: number,
   failures: number,
-  heldTries: number,
+  limitedTries: number,
   firstLag: optionalNumber,
   lag: optionalNumber,
   isAge: flag,
 });
 
-const storedSeat = positional<Seat>({
+const storedPlan = positional<RoundPlan>({
   round: number,
   share: optionalNumber,
   weight: optionalNumber,
@@ -45,7 +45,7 @@ const storedMember = positional<Member>({
   peakSpeed: number,
   records: number,
   usualMs: number,
-  vainCuts: number,
+  ineffectiveCuts: number,
   isFailing: flag,
   wasFailing: flag,
   isBehind: flag,
@@ -53,15 +53,15 @@ const storedMember = positional<Member>({
   askAt: number,
   failedMs: optionalNumber,
   startedAt: number,
-  seat: storedSeat.schema.optional(),
+  plan: storedPlan.schema.optional(),
 });
 
 export const memberSchema = storedMember.schema;
 
-const packSeat = (seat: Seat) => storedSeat.pack({ ...seat, tally: seat.tally && storedTally.pack(seat.tally) });
+const packPlan = (plan: RoundPlan) => storedPlan.pack({ ...plan, tally: plan.tally && storedTally.pack(plan.tally) });
 
 export const packMember = (member: Member) =>
-  storedMember.pack({ ...member, seat: member.seat && packSeat(member.seat) });
+  storedMember.pack({ ...member, plan: member.plan && packPlan(member.plan) });
 
 const outcomeSchema = z.object({
   round: number,
@@ -73,14 +73,14 @@ const outcomeSchema = z.object({
   arrivals: number,
   tries: number,
   failures: number,
-  isHeld: flag,
+  isLimited: flag,
   isCrowded: flag,
 } satisfies Fields<Outcome>);
 
 const searchSchema = z.union([
   z.object({ phase: z.enum(["off", "listen"]) } satisfies Fields<Uncapped>),
   z.object({
-    phase: z.enum(["drain", "cut", "hold", "probe", "rest"]),
+    phase: z.enum(["drain", "cut", "cruise", "probe", "rest"]),
     kept: outcomeSchema,
     uncapped: outcomeSchema,
     topSpeed: number,

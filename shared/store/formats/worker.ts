@@ -12,6 +12,7 @@ import { type Fields, number, optionalFlag, optionalNumber, storedType } from ".
 import { historyEntriesSchema } from "./history.ts";
 import { leaseSchema } from "./ledger.ts";
 import { limiterSchema } from "./limiter.ts";
+import { renameFields, upgradeFormat2Minutes } from "./renames.ts";
 import { storedSettingsSchema } from "./settings.ts";
 import { memberSchema, packMember } from "./sink.ts";
 
@@ -33,7 +34,7 @@ const clockSchema = z.object({
   offsetMs: number,
   reportStamp: number,
   batchStamp: number,
-  doubted: z.object({ stamp: number, leadMs: number }).optional(),
+  unconfirmed: z.object({ stamp: number, leadMs: number }).optional(),
 } satisfies Fields<WorkerClock>);
 
 const shardSetSchema = z.object({
@@ -98,7 +99,13 @@ const format2Schema = z.looseObject({ leases: z.array(z.looseObject({ pool: z.st
 /** Format 2 kept a worker's share of its sink as a lease. Its search is not carried over: see sink.ts. */
 function upgradeFormat2(content: unknown) {
   const { leases, ...worker } = format2Schema.parse(content);
-  return { ...worker, sink: undefined, leases: leases.filter(({ pool }) => !pool.startsWith("sink#")) };
+  return {
+    ...renameFields(worker, { doubtedCount: "hasCountOutlier", doubtedAge: "ageOutlier" }),
+    clock: renameFields(worker.clock, { doubted: "unconfirmed" }),
+    minutes: upgradeFormat2Minutes(worker.minutes),
+    sink: undefined,
+    leases: leases.filter(({ pool }) => !pool.startsWith("sink#")),
+  };
 }
 
 export const storedWorker = storedType<Worker>({

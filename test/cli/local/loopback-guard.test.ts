@@ -41,7 +41,7 @@ test.each(["127.0.0.1", "localhost"])("a page on another port of %s cannot reach
   const page = await otherPage(
     host,
     `<img src="${api}?img"><script src="${api}?script"></script><iframe src="${api}?frame"></iframe>
-    <form method="post" enctype="text/plain" action="${api}"><button>Send</button></form><a href="${api}">Link</a>`,
+    <form method="post" enctype="text/plain" action="${api}"><button>Send</button></form><a href="${api}">Reporter</a>`,
   );
   const inits = [{}, { mode: "no-cors" }, { mode: "no-cors", method: "POST", body: "{}" }, { method: "DELETE" }];
   for (const init of inits) await page.evaluate(([api, init]) => fetch(api, init).then(String, String), [api, init]);
@@ -58,7 +58,7 @@ test.each(["127.0.0.1", "localhost"])("a page on another port of %s cannot reach
 
 test("another page can link to the dashboard, but cannot frame it", async () => {
   const { url, reached } = await guardedApi();
-  const page = await otherPage("localhost", `<iframe src="${url}"></iframe><a href="${url}">Link</a>`);
+  const page = await otherPage("localhost", `<iframe src="${url}"></iframe><a href="${url}">Reporter</a>`);
   expect(await page.frames()[1].content()).not.toContain("dashboard.js");
   expect(reached).toEqual([]);
 

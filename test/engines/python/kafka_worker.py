@@ -5,7 +5,7 @@ import sys
 import time
 
 import headgate.kafka
-import headgate.link
+import headgate.reporter
 from headgate import consume
 from headgate.confluent import ConfluentSource
 from headgate.kafka_python import KafkaPythonSource
@@ -14,8 +14,8 @@ library, brokers, url = sys.argv[1:]
 topics = ["orders", "refunds"]
 # Small enough that partitions are paused and resumed all the time, and that lag is soon heard of.
 headgate.kafka.READ_AHEAD_BYTES = 50_000
-headgate.kafka.UPKEEP_S = 0.5
-headgate.link.MAX_HELD_REPORTS = 3
+headgate.kafka.MAINTENANCE_S = 0.5
+headgate.reporter.MAX_HELD_REPORTS = 3
 is_held = False
 
 

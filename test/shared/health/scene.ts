@@ -5,7 +5,7 @@ import { MINUTE_MS, SECOND_MS } from "../../../shared/time.ts";
 import { START, startService } from "../../support/service.ts";
 import { createWatcher } from "../watch/fleet.ts";
 
-/** A status must be the same whether or not the watcher has folded anything, so scenes are played both ways. */
+/** A status must be the same whether or not the watcher has compacted anything, so scenes are played both ways. */
 export const bothWays = describe.each([
   ["with the watcher", true],
   ["from reports alone", false],

@@ -24,7 +24,7 @@ test("a change reaches a worker at its very next report", async () => {
   expect((await report()).rate).toBeGreaterThan(7);
 });
 
-test("a change that could not nudge the workers is answered with a 503, and still reaches them", async () => {
+test("a change that could not invalidate the workers' cursors is answered with a 503, and still reaches them", async () => {
   const { group, report, call, proxy } = await start(30_000);
   await report();
   await report();

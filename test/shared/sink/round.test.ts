@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NEW_MEMBER, observeReport, seatRate } from "../../../shared/sink/member.ts";
+import { NEW_MEMBER, observeReport, plannedRate } from "../../../shared/sink/member.ts";
 import { joinRound, NO_ROUND, nextRound } from "../../../shared/sink/round.ts";
 import { storedRound } from "../../../shared/store/formats/sink.ts";
 
@@ -27,8 +27,8 @@ test("whatever the batches, every round can be stored, and gives each worker a f
       now += 1000;
       for (const [index, peer] of peers.entries()) {
         const { used, lag, ...measured } = batches[index % batches.length];
-        const { seat, lastSpeed } = peer.member;
-        const capped = seat && seatRate(seat, lastSpeed);
+        const { plan, lastSpeed } = peer.member;
+        const capped = plan && plannedRate(plan, lastSpeed);
         expect(Number.isFinite(capped ?? 0)).toBe(true);
         const rate = Math.max(1, Math.min(capped ?? Infinity, 5000));
         const records = Math.floor(used * rate);
@@ -44,7 +44,7 @@ test("whatever the batches, every round can be stored, and gives each worker a f
     }
   });
   fc.assert(property, { numRuns: 500 });
-  expect([...phases].sort()).toEqual(["cut", "drain", "hold", "listen", "off", "probe", "rest"]);
+  expect([...phases].sort()).toEqual(["cut", "drain", "cruise", "listen", "off", "probe", "rest"]);
 });
 
 test.each(["off", "listen"])(

@@ -9,6 +9,7 @@ import { sum } from "../../../shared/numbers.ts";
 import { budgetPool } from "../../../shared/service/leases/pools.ts";
 import { unexpiredEntries } from "../../../shared/sharing/ledger.ts";
 import { FORMAT_VERSION, storedType } from "../../../shared/store/formats/format.ts";
+import { readGroupState } from "../../../shared/store/group-state.ts";
 import { readAllPages } from "../../../shared/store/ledgers.ts";
 import { listSource } from "../../client/world.ts";
 import { startSimulation } from "../../simulation/simulation.ts";
@@ -65,6 +66,20 @@ describe.each(earlierFormats)("format %i", (format) => {
     const { status, body } = await call("GET", `${group().path}/policy`);
     expect([status, body.detail]).toEqual([500, expect.stringContaining("Deploy a later one")]);
   });
+});
+
+test("what format 2 kept of departed workers and of outliers opens under today's names", async () => {
+  const stored = JSON.parse(readFileSync("test/fixtures/format-2-departed.json", "utf8"), withBytes);
+  const { clock, service, group } = await startService();
+  clock.advance(stored.now - clock.now());
+  await service.table.putAll(stored.items);
+  expect((await group().get("status")).series).toMatchObject(stored.backpressure);
+  const { workers, memory } = await readGroupState(service.table, { stream: "orders", group: "billing" }, stored.now);
+  const { doubtedCount, doubtedAge, doubted } = stored.second;
+  expect(workers).toMatchObject([
+    { hasCountOutlier: doubtedCount, ageOutlier: doubtedAge, clock: { unconfirmed: doubted } },
+  ]);
+  expect(memory.compacted).toMatchObject([{ name: "first" }]);
 });
 
 test("a fleet that a search of format 2 had trapped is freed", async () => {

@@ -25,7 +25,7 @@ export async function pass(clock, minutes, report = async () => {}, eachMinute =
   }
 }
 
-export const byName = (tally) => Object.fromEntries([...tally].map(([{ name }, value]) => [name, value]));
+export const byName = (totals) => Object.fromEntries([...totals].map(([{ name }, value]) => [name, value]));
 
 /** `run` gives the fleet's metrics by name. Notices go to `publish`, or else are kept in `notices`. */
 export function createWatcher(service, publish = undefined) {

@@ -26,7 +26,7 @@ test("only the groups that the deployment names have metrics of their own", asyn
   await pass(clock, 4, () => Promise.all([group().report(lagging()), group("other").report(lagging(HOUR_MS))]));
   const run = await watch(service);
   expect(byName(run.fleet)).toMatchObject({ Groups: 2, LaggingGroups: 2, Lag: HOUR_MS, ReadRate: 10 });
-  expect(run.groups.map(({ group, tally }) => [group, byName(tally)])).toEqual([
+  expect(run.groups.map(({ group, totals }) => [group, byName(totals)])).toEqual([
     ["billing", expect.objectContaining({ LaggingGroups: 1, SilentGroups: 0, Lag: 5 * MINUTE_MS, ReadRate: 5 })],
   ]);
 });
@@ -191,7 +191,7 @@ test("an incident raises one alarm's metric once, whether or not its group is na
     const alarms = [];
     async function look() {
       const run = await watch(service, async () => {});
-      alarms.push([byName(run.fleet).UnnamedCriticalGroups, byName(run.groups[0].tally).CriticalGroups]);
+      alarms.push([byName(run.fleet).UnnamedCriticalGroups, byName(run.groups[0].totals).CriticalGroups]);
     }
     await pass(clock, 6, () => group(name).report(report), look);
     expect((await group(name).get("status")).health).not.toBe("ok");

@@ -27,7 +27,7 @@ public final class DStreamThrottle implements StreamingListener {
   private final StreamingContext context;
   private final String worker;
   private final long intervalMs;
-  private final Link link;
+  private final ServiceClient client;
   private final Set<Integer> receivers = ConcurrentHashMap.newKeySet();
   private final Set<String> shards = ConcurrentHashMap.newKeySet();
 
@@ -39,7 +39,7 @@ public final class DStreamThrottle implements StreamingListener {
   public static void attach(StreamingContext context, String group, String url) throws InterruptedException {
     checkSettings(context.sparkContext().getConf());
     DStreamThrottle throttle = new DStreamThrottle(context, new Api(url, group));
-    throttle.link.start("/reports", throttle.heartbeat().toString());
+    throttle.client.start("/reports", throttle.heartbeat().toString());
     context.addStreamingListener(throttle);
     attached = throttle;
   }
@@ -65,7 +65,7 @@ public final class DStreamThrottle implements StreamingListener {
     this.context = context;
     worker = context.sparkContext().applicationId();
     intervalMs = context.graph().batchDuration().milliseconds();
-    link = new Link(api, worker, intervalMs, Link.DEFAULT_START_RATE, this::updateReceivers);
+    client = new ServiceClient(api, worker, intervalMs, ServiceClient.DEFAULT_START_RATE, this::updateReceivers);
   }
 
   @Override
@@ -73,7 +73,7 @@ public final class DStreamThrottle implements StreamingListener {
     int streamId = event.receiverInfo().streamId();
     shards.add(receiverShard(streamId));
     receivers.add(streamId);
-    link.post("/reports", heartbeat().toString());
+    client.post("/reports", heartbeat().toString());
   }
 
   /** Batches are submitted on time even while none completes, so this is where expired limits are noticed. */
@@ -95,7 +95,7 @@ public final class DStreamThrottle implements StreamingListener {
     for (var inputs = batch.streamIdToInputInfo().valuesIterator(); inputs.hasNext(); ) {
       countRecords(inputs.next(), byShard);
     }
-    link.post("/reports", report.toString());
+    client.post("/reports", report.toString());
   }
 
   private void countRecords(StreamInputInfo input, ObjectNode byShard) {
@@ -130,7 +130,7 @@ public final class DStreamThrottle implements StreamingListener {
 
   /** Spark takes a rate of 0 for no limit, so the least that a shard can be held to is a record a second. */
   private long rate(String shard) {
-    Limits limits = link.limits();
+    Limits limits = client.limits();
     boolean isNew = shards.add(shard);
     if (!limits.isEnforced()) return 0;
     if (isNew) return 1;

@@ -16,7 +16,7 @@ import org.apache.spark.sql.streaming.StreamingQueryProgress;
 /** Posts a query's progress events as they are, for one of its sources. It must be made on the query's thread. */
 final class QueryReporter {
   final long intervalMs;
-  final Link link;
+  final ServiceClient client;
 
   private final SparkSession session;
   private final StreamingQuery query;
@@ -48,7 +48,7 @@ final class QueryReporter {
     // A query's id is kept in its checkpoint, and a source's checkpoint folder is named for its place in the query.
     worker = query.id() + "-" + checkpointLocation.substring(checkpointLocation.lastIndexOf('/') + 1);
     path = "/spark-progress?batchIntervalMs=" + intervalMs + "&worker=" + Api.encode(worker);
-    link = new Link(options.api(), worker, intervalMs, options.startRate(), () -> {});
+    client = new ServiceClient(options.api(), worker, intervalMs, options.startRate(), () -> {});
     session.streams().addListener(listener);
   }
 
@@ -74,8 +74,8 @@ final class QueryReporter {
     // The listener may not have been told yet.
     report(query.lastProgress());
     boolean needsHeartbeat = !hasReported.getAndSet(false);
-    if (!hasStarted) link.start(path, heartbeat(position, latest));
-    else if (needsHeartbeat) link.post(path, heartbeat(position, latest));
+    if (!hasStarted) client.start(path, heartbeat(position, latest));
+    else if (needsHeartbeat) client.post(path, heartbeat(position, latest));
     hasStarted = true;
   }
 
@@ -91,7 +91,7 @@ final class QueryReporter {
   void close() {
     session.streams().removeListener(listener);
     report(query.lastProgress());
-    link.close();
+    client.close();
   }
 
   /** Posts each batch once. The progress of an idle trigger has no "addBatch", and bears the next batch's id. */
@@ -100,7 +100,7 @@ final class QueryReporter {
     if (progress.batchId() <= reportedBatchId) return;
     reportedBatchId = progress.batchId();
     hasReported.set(true);
-    link.post(path, progress.json());
+    client.post(path, progress.json());
   }
 
   /** A progress event of no rows. Unlike Spark's idle event, it shows how far behind a paused query is. */

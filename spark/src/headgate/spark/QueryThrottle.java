@@ -91,12 +91,12 @@ final class QueryThrottle {
 
   /** In a new interval, reports and takes new limits. */
   private Limits refresh(Offset position) throws InterruptedException {
-    if (System.currentTimeMillis() / intervalMs == currentInterval) return reporter.link.limits();
+    if (System.currentTimeMillis() / intervalMs == currentInterval) return reporter.client.limits();
     reporter.reportOnce(position, latestOffset);
     // After a late batch the next one starts at once. A short wait keeps it from being just as large.
-    reporter.link.awaitAnswers(Math.min(MAX_PATIENCE_MS, intervalMs / 10));
+    reporter.client.awaitAnswers(Math.min(MAX_PATIENCE_MS, intervalMs / 10));
     currentInterval = System.currentTimeMillis() / intervalMs;
-    Limits limits = reporter.link.limits();
+    Limits limits = reporter.client.limits();
     credit = credit % 1 + limits.maxRecords();
     return limits;
   }

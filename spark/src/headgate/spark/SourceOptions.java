@@ -21,7 +21,7 @@ record SourceOptions(String format, Api api, long batchIntervalMs, double startR
         options.get("headgate.format"),
         new Api(options.get("headgate.url"), options.get("headgate.group")),
         (long) number(options, "headgate.batchIntervalMs", 1000, 1),
-        number(options, "headgate.startRate", Link.DEFAULT_START_RATE, 0));
+        number(options, "headgate.startRate", ServiceClient.DEFAULT_START_RATE, 0));
   }
 
   private static double number(CaseInsensitiveStringMap options, String name, double usual, int least) {

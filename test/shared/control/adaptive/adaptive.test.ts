@@ -172,7 +172,7 @@ describe("growth", () => {
     expect(new Set(rates)).toEqual(new Set([rate]));
   });
 
-  test("an hour of trickle with erratic times neither raises the rate nor lets it sink", () => {
+  test("an hour of tiny batches with erratic times neither raises the rate nor lets it sink", () => {
     const [idle, rate] = settled();
     const random = seededRandom(1);
     const rates = Array.from(

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stagesSchema } from "../../../../shared/contract/stages.ts";
-import { heldShare } from "../../../../shared/health/stages/graph.ts";
+import { backpressureShare } from "../../../../shared/health/stages/graph.ts";
 import { barrierWaitRemedy } from "../../../../shared/health/stages/remedies.ts";
 import { detectBottleneck, detectHotSubtask, detectSaturatedSink } from "../../../../shared/health/stages/rules.ts";
 import { stageStatuses } from "../../../../shared/health/stages/status.ts";
@@ -150,7 +150,7 @@ describe("a report's stages", () => {
       { busyTimeMsPerSecond: "NaN", idleTimeMsPerSecond: 0, backPressuredTimeMsPerSecond: 1004, outPoolUsage: 1.6 },
     ];
     const stages = stagesSchema.parse([{ name: "read", idleTimeMsPerSecond: null, outputQueueLength: 12, subtasks }]);
-    expect(heldShare(stages)).toBe(1);
+    expect(backpressureShare(stages)).toBe(1);
     expect(stageStatuses(stages)).toMatchObject([{ busy: null, backpressure: 1 }]);
   });
 

@@ -5,7 +5,7 @@ import type { Limits } from "../shared/contract/limits.ts";
 import { MAX_FAULT_LENGTH } from "../shared/contract/source-fault.ts";
 import type { WorkerRef } from "../shared/contract/values.ts";
 import { createClient, type GroupClient } from "./api.ts";
-import { Bell, backoffMs, type SteadyClock, steadyClock } from "./clock.ts";
+import { backoffMs, ConditionVariable, type SteadyClock, steadyClock } from "./clock.ts";
 import { HeadgateError } from "./errors.ts";
 import { type BatchStats, type Emit, guardListener, logTrouble } from "./events.ts";
 import { LimitsInForce } from "./limits-in-force.ts";
@@ -19,12 +19,12 @@ const NOTABLE_STEP_MS = 1000;
 /** Answers that refuse the reports themselves, which would be refused again. */
 const BAD_REPORT_STATUSES = [400, 413];
 
-export interface LinkOptions extends WorkerOptions {
+export interface ReporterOptions extends WorkerOptions {
   /** The worker runs only when it is invoked. It calls `send` in place of `start`, `report` and `close`. */
   eventDriven?: boolean;
 }
 
-export class Link {
+export class Reporter {
   readonly ref: WorkerRef;
   readonly clock: SteadyClock;
   readonly random: Draw;
@@ -39,7 +39,7 @@ export class Link {
   readonly #outbox = new Outbox();
   readonly #schedule = new ReportSchedule();
   readonly #closing = new AbortController();
-  readonly #bell: Bell;
+  readonly #changes: ConditionVariable;
   readonly #isEventDriven: boolean;
   #shards: () => ReportedShard[];
   #ownIntervalMs: number | undefined;
@@ -47,7 +47,7 @@ export class Link {
   #lastFailure: "outage" | "refused" | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(options: LinkOptions, shards: () => ReportedShard[] = () => []) {
+  constructor(options: ReporterOptions, shards: () => ReportedShard[] = () => []) {
     this.ref = nameWorker(options);
     this.random = options.random ?? Math.random;
     this.emit = guardListener(options.onEvent ?? logTrouble);
@@ -60,7 +60,7 @@ export class Link {
     this.#isObserving = mode === "observe";
     this.#api = mode === "off" ? undefined : createClient(options).group(this.ref.stream, this.ref.group);
     this.inForce = new LimitsInForce({ ...options, mode }, this.clock, this.emit);
-    this.#bell = new Bell(this.clock, this.#closing.signal);
+    this.#changes = new ConditionVariable(this.clock, this.#closing.signal);
     this.#isEventDriven = options.eventDriven ?? false;
     this.#shards = shards;
     this.#ownIntervalMs = options.batchIntervalMs;
@@ -83,7 +83,7 @@ export class Link {
 
   report(batch: BatchStats): void {
     this.#add(batch);
-    this.#bell.ring();
+    this.#changes.notifyAll();
   }
 
   /** Posts a batch or a heartbeat now, and returns what went wrong. */
@@ -96,7 +96,7 @@ export class Link {
   }
 
   /** Sends a report at once if the worker's shards have changed. */
-  readonly checkShards = (): void => this.#bell.ring();
+  readonly checkShards = (): void => this.#changes.notifyAll();
 
   /** Sends what is held, and frees the worker's share. With `done`, nobody need take its place. */
   async close({ done = false } = {}): Promise<void> {
@@ -123,14 +123,15 @@ export class Link {
     const { signal } = this.#closing;
     while (!signal.aborted) {
       const isRetry = this.#failures > 0;
-      if (isRetry) await this.#bell.sleepUntil(this.clock.now() + backoffMs(this.random, this.#failures, ...RETRY_MS));
+      if (isRetry)
+        await this.#changes.sleepUntil(this.clock.now() + backoffMs(this.random, this.#failures, ...RETRY_MS));
       if (signal.aborted) return;
       if (this.clock.now() >= this.#schedule.heartbeatAt(this.limits)) this.#add(undefined);
       if (isRetry || this.#schedule.isPostDue(this.limits, this.#shards(), this.#outbox.size)) {
         if (this.#outbox.size === 0) this.#add(undefined);
         this.#noteOutcome(await this.#post());
       } else {
-        await this.#bell.wait(this.#schedule.heartbeatAt(this.limits));
+        await this.#changes.wait(this.#schedule.heartbeatAt(this.limits));
       }
     }
   }

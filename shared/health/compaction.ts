@@ -1,15 +1,15 @@
-// Folds departed workers into their group's memory. The status is the same afterwards, and costs less to work out.
+// Compacts departed workers into their group's memory. The status is the same afterwards, and costs less to work out.
 import { HOUR_MS, MINUTE_MS } from "../time.ts";
-import { joinLine } from "./lines.ts";
+import { joinLineage } from "./lineages.ts";
 import {
   allWorkers,
-  type FoldedWorker,
+  type CompactedWorker,
   type Memory,
   NO_MEMORY,
   type Observation,
   type ObservedWorker,
 } from "./observation.ts";
-import { compactMinutes, KEPT_MINUTES, REMEMBERED_MS } from "./past.ts";
+import { downsampleMinutes, KEPT_MINUTES, REMEMBERED_MS } from "./past.ts";
 import { joinReadings, type Reading, readingsByShard } from "./readings.ts";
 import { groupSpeed } from "./speed.ts";
 import type { View, WorkerView } from "./view.ts";
@@ -19,38 +19,38 @@ const REPLACED_FOR_MS = MINUTE_MS / 2;
 /** A worker that nobody has replaced keeps its own item for longer, since it may well come back. */
 const ABSENT_FOR_MS = HOUR_MS;
 /** What is left waits for the next run. */
-const MAX_FOLDED_AT_ONCE = 1000;
+const MAX_COMPACTED_AT_ONCE = 1000;
 
-export interface Fold {
+export interface Compaction {
   memory: Memory;
   /** The workers whose own items can go, once the memory is stored. */
   departed: string[];
 }
 
-/** The first members of the line, up to the first that has not departed. */
+/** The first members of the lineage, up to the first that has not departed. */
 function departedMembers({ now }: View, { members, state, silenceMs }: WorkerView): ObservedWorker[] {
-  const staying = members.findIndex(({ isFolded, seenAt }, index) => {
+  const staying = members.findIndex(({ isCompacted, seenAt }, index) => {
     const isReplaced = index < members.length - 1 || state === "replaced";
-    return !isFolded && now - seenAt <= (isReplaced ? REPLACED_FOR_MS : ABSENT_FOR_MS + silenceMs);
+    return !isCompacted && now - seenAt <= (isReplaced ? REPLACED_FOR_MS : ABSENT_FOR_MS + silenceMs);
   });
   return staying < 0 ? members : members.slice(0, staying);
 }
 
-function foldMembers(view: View, line: WorkerView, members: ObservedWorker[]): FoldedWorker | [] {
+function compactMembers(view: View, lineage: WorkerView, members: ObservedWorker[]): CompactedWorker | [] {
   const last = members.at(-1);
   if (!last) return [];
-  // A line that nobody continued matters only for the status's series.
-  const matterMs = line.state === "replaced" ? KEPT_MINUTES * MINUTE_MS : REMEMBERED_MS;
-  const isAwaited = line.state !== "replaced" && members.length === line.members.length;
+  // A lineage that nobody continued matters only for the status's series.
+  const matterMs = lineage.state === "replaced" ? KEPT_MINUTES * MINUTE_MS : REMEMBERED_MS;
+  const isAwaited = lineage.state !== "replaced" && members.length === lineage.members.length;
   if (!isAwaited && (view.lastReportAt ?? 0) - last.reportedAt > matterMs) return [];
   const { name, seenAt, reportedAt, assignedAt, leftAt, isDone, intervalMs, eventDriven } = last;
   const batchAt = Math.max(...members.map((member) => member.batchAt));
-  const minutes = compactMinutes(joinLine(members));
+  const minutes = downsampleMinutes(joinLineage(members));
   return { name, seenAt, reportedAt, batchAt, assignedAt, leftAt, isDone, intervalMs, eventDriven, minutes };
 }
 
 /** The departed workers' readings that the status would miss. */
-function foldReadings(observation: Observation, view: View, departed: Set<string>): Memory["shards"] {
+function compactReadings(observation: Observation, view: View, departed: Set<string>): Memory["shards"] {
   if (departed.size === 0 && !observation.memory?.shards.length) return [];
   const byShard = readingsByShard(observation, allWorkers(observation));
   const remembered = new Set(observation.memory?.shards);
@@ -67,28 +67,28 @@ function foldReadings(observation: Observation, view: View, departed: Set<string
   });
 }
 
-/** Undefined if there is nothing to fold or to forget. `view` must be that of `observation`. */
-export function foldDeparted(observation: Observation, view: View): Fold | undefined {
+/** Undefined if there is nothing to compact or to forget. `view` must be that of `observation`. */
+export function compactDeparted(observation: Observation, view: View): Compaction | undefined {
   const { memory: last = NO_MEMORY, workers: stored, kinesis } = observation;
   // Without the list of shards, it is not known which readings matter.
   if (kinesis && !kinesis.shards) return undefined;
-  let room = MAX_FOLDED_AT_ONCE;
-  const lines = view.workers.map((line) => {
-    const members = departedMembers(view, line).filter(({ isFolded }) => isFolded || room-- > 0);
-    return { line, members };
+  let room = MAX_COMPACTED_AT_ONCE;
+  const lineages = view.workers.map((lineage) => {
+    const members = departedMembers(view, lineage).filter(({ isCompacted }) => isCompacted || room-- > 0);
+    return { lineage, members };
   });
-  const names = (workers: ObservedWorker[]) => workers.flatMap(({ name, isFolded }) => (isFolded ? [] : name));
+  const names = (workers: ObservedWorker[]) => workers.flatMap(({ name, isCompacted }) => (isCompacted ? [] : name));
   const inView = new Set(names(view.workers.flatMap(({ members }) => members)));
-  const departing = new Set(names(lines.flatMap(({ members }) => members)));
-  // A worker that is not in the view was folded by an earlier run, which then failed to delete it.
+  const departing = new Set(names(lineages.flatMap(({ members }) => members)));
+  // A worker that is not in the view was compacted by an earlier run, which then failed to delete it.
   const departed = stored.filter(({ name }) => departing.has(name) || !inView.has(name));
   if (departed.length === 0 && last.workers.length + last.shards.length === 0) return undefined;
 
-  const stillStored = last.folded.filter(({ name }) => inView.has(name) && !departing.has(name));
+  const stillStored = last.compacted.filter(({ name }) => inView.has(name) && !departing.has(name));
   const memory = {
-    workers: lines.flatMap(({ line, members }) => foldMembers(view, line, members)),
-    shards: foldReadings(observation, view, departing),
-    folded: [...stillStored, ...departed.map(({ name, reportedAt }) => ({ name, until: reportedAt }))],
+    workers: lineages.flatMap(({ lineage, members }) => compactMembers(view, lineage, members)),
+    shards: compactReadings(observation, view, departing),
+    compacted: [...stillStored, ...departed.map(({ name, reportedAt }) => ({ name, until: reportedAt }))],
     speed: groupSpeed(departed, last.speed),
   };
   const hasShrunk = memory.workers.length < last.workers.length || memory.shards.length < last.shards.length;

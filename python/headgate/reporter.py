@@ -18,7 +18,7 @@ MAX_HELD_REPORTS = 100
 MAX_HELD_SHARD_ROWS = 4000
 
 
-class Link:
+class Reporter:
     def __init__(
         self, api: Api, worker: str, batch_interval_ms: float | None, start_rate: float, mode: str | None
     ) -> None:
@@ -26,7 +26,7 @@ class Link:
         interval_ms = batch_interval_ms or DEFAULT_INTERVAL_MS
         self._api, self._worker, self._own_interval_ms = api, worker, batch_interval_ms
         self._fallback = Fallback()
-        self._sender = threading.Thread(target=self._send_when_due, name="headgate-link", daemon=True)
+        self._sender = threading.Thread(target=self._send_when_due, name="headgate-reporter", daemon=True)
         self._stamp = 0
         # This guards all that follows it.
         self._changed = threading.Condition()

@@ -1,4 +1,4 @@
-// The watcher folds departed workers away, and no write that lands late can undo a newer one.
+// The watcher compacts departed workers away, and no write that lands late can undo a newer one.
 import { describe, expect, test } from "vitest";
 import { readGroup } from "../../../shared/store/groups.ts";
 import { groupPartition } from "../../../shared/store/layout.ts";
@@ -40,20 +40,20 @@ test.each([
   ["shard-stuck", FAULTS["shard-stuck"]],
   ["crash-loop", FAULTS["crash-loop"]],
   ["nothing", HEALTHY.bursty],
-])("folding changes neither the health nor the figures of an untidy group with %s wrong", async (_, draw) => {
+])("compacting changes neither the health nor the figures of an untidy group with %s wrong", async (_, draw) => {
   const slowDraw = (group, random) =>
     draw(Object.assign(group, { intervalMs: Math.max(group.intervalMs, 10_000) }), random);
   const runs = [await runWith(slowDraw, 11), await runWith(slowDraw, 11, { isWatched: false })];
-  const [folded, unfolded] = runs.map(({ verdicts }) => verdicts);
+  const [compacted, uncompacted] = runs.map(({ verdicts }) => verdicts);
   const gist = ({ health, figures }) => [health, figures.lagRecords, figures.readRate];
-  expect(folded.map(gist)).toEqual(unfolded.map(gist));
-  // A worker whose wrong clock was never found out may be put in another line, which can change the cause for a minute.
-  expect(folded.filter(({ cause }, index) => cause !== unfolded[index].cause).length).toBeLessThan(4);
+  expect(compacted.map(gist)).toEqual(uncompacted.map(gist));
+  // A worker whose wrong clock was never found out may be put in another lineage, which can change the cause for a minute.
+  expect(compacted.filter(({ cause }, index) => cause !== uncompacted[index].cause).length).toBeLessThan(4);
   const countWorkers = async ({ service }) => (await storedKeys(service)).filter((key) => /^worker#/.test(key)).length;
   expect(await countWorkers(runs[0])).toBeLessThan(await countWorkers(runs[1]));
 });
 
-describe("a folded worker", () => {
+describe("a compacted worker", () => {
   async function foldWorkerB() {
     const scene = await startScene({ isWatched: true });
     await scene.play(7, () => ({ worker: "b", shards: { 0: CURRENT } }));

@@ -1,10 +1,11 @@
-// A container gets a new name at each start. A line is a worker together with those whose place it took, and rules judge
-// lines, so that trouble looks the same under many names as under one.
+// A container gets a new name at each start. A lineage is a worker together with those whose place it took, and rules judge
+// lineages, so that trouble looks the same under many names as under one.
+
 import type { Policy } from "../contract/policy.ts";
 import type { WorkerStatus } from "../contract/status.ts";
 import { maxBy } from "../numbers.ts";
 import { MINUTE_MS, SECOND_MS } from "../time.ts";
-import { believeFirstAge } from "./doubts.ts";
+import { reportsWhileIdle } from "../worker/event-driven.ts";
 import { firstReportTime, type Minute, mergeMinutes, startOfMinute } from "./minutes.ts";
 import {
   lastReportTime,
@@ -13,6 +14,7 @@ import {
   type ObservedWorker,
   silenceThresholdMs,
 } from "./observation.ts";
+import { rejectFirstAgeOutlier } from "./outliers.ts";
 import type { Reading } from "./readings.ts";
 
 /** In a rolling deploy, a worker starts up to this long before the one that it replaces has stopped. */
@@ -22,7 +24,7 @@ const RESTART_MS = 5 * MINUTE_MS;
 /** A worker that holds its reports is heard from at least this often. */
 const HOLD_MS = 30 * SECOND_MS;
 
-export interface Line {
+export interface Lineage {
   /** Oldest first. All but the last have been replaced. */
   members: ObservedWorker[];
   head: ObservedWorker;
@@ -39,7 +41,7 @@ function judgeStates({ now, policy }: Observation, workers: readonly ObservedWor
   const latestAt = maxBy(workers, lastReportTime);
   const reassignedAt = maxBy(workers, ({ assignedAt = 0 }) => assignedAt);
 
-  return (worker: ObservedWorker): Line["state"] => {
+  return (worker: ObservedWorker): Lineage["state"] => {
     const { name, leftAt, intervalMs, granted, minutes } = worker;
     const lastReportAt = lastReportTime(worker);
     const isOverdue = now - lastReportAt > silenceThresholdMs(policy, worker);
@@ -53,7 +55,7 @@ function judgeStates({ now, policy }: Observation, workers: readonly ObservedWor
     const isLastReader = readUntil.get(name) === lastReportAt;
     if (!isLastReader && outlivedMs > 0 && (leftAt || isOverdue || hasStopped)) return "replaced";
     if (leftAt) return worker.isDone ? "done" : "left";
-    if (isOverdue) return worker.eventDriven && !hasLatelyFailed(worker) ? "idle" : "silent";
+    if (isOverdue) return reportsWhileIdle(worker) || hasLatelyFailed(worker) ? "silent" : "idle";
     return granted?.rate === 0 && policy.mode === "enforce" ? "paused" : "active";
   };
 }
@@ -65,52 +67,57 @@ const hasLatelyFailed = ({ minutes }: ObservedWorker): boolean =>
 const startTime = ({ minutes: [first], intervalMs }: ObservedWorker): number =>
   first ? firstReportTime(first, intervalMs) : 0;
 
-/** Of the replaced lines, the one that this worker goes on from: one with the same shards, or else the latest to stop. */
-function findPredecessor(ended: readonly Line[], worker: ObservedWorker, policy: Policy): Line | undefined {
+/** Of the replaced lineages, the one that this worker goes on from: one with the same shards, or else the latest to stop. */
+function findPredecessor(ended: readonly Lineage[], worker: ObservedWorker, policy: Policy): Lineage | undefined {
   const startedAt = startTime(worker);
   // Until a slow clock has been found out, it dates its worker's first reports too early.
   const overlapMs = OVERLAP_MS + Math.max(0, -(worker.clock?.offsetMs ?? 0));
   const assignment = worker.minutes.slice(0, 2).find(({ shardCount }) => shardCount)?.assignment ?? 0;
-  const gapMs = ({ head }: Line) => startedAt - lastReportTime(head);
+  const gapMs = ({ head }: Lineage) => startedAt - lastReportTime(head);
   const earlier = ended
-    .filter((line) => gapMs(line) >= -overlapMs && lastReportTime(line.head) < lastReportTime(worker))
+    .filter((lineage) => gapMs(lineage) >= -overlapMs && lastReportTime(lineage.head) < lastReportTime(worker))
     .sort((a, b) => Math.abs(gapMs(a)) - Math.abs(gapMs(b)));
   return (
     earlier.find(({ head }) => head.minutes.at(-1)?.assignment === assignment) ??
-    earlier.find((line) => gapMs(line) <= Math.max(RESTART_MS, silenceThresholdMs(policy, line.head)))
+    earlier.find((lineage) => gapMs(lineage) <= Math.max(RESTART_MS, silenceThresholdMs(policy, lineage.head)))
   );
 }
 
-export function formLines(observation: Observation, workers: readonly ObservedWorker[], readings: Iterable<Reading>) {
+export function formLineages(
+  observation: Observation,
+  workers: readonly ObservedWorker[],
+  readings: Iterable<Reading>,
+) {
   const judgeState = judgeStates(observation, workers, readings);
-  const lines: Line[] = [];
-  let ended: Line[] = [];
+  const lineages: Lineage[] = [];
+  let ended: Lineage[] = [];
   for (const worker of workers.toSorted((a, b) => startTime(a) - startTime(b))) {
     const state = judgeState(worker);
     const continued = findPredecessor(ended, worker, observation.policy);
-    const line = Object.assign(continued ?? { members: [] as ObservedWorker[] }, { head: worker, state });
-    line.members.push(worker);
+    const lineage = Object.assign(continued ?? { members: [] as ObservedWorker[] }, { head: worker, state });
+    lineage.members.push(worker);
     if (continued) ended = ended.filter((other) => other !== continued);
-    else lines.push(line);
-    if (state === "replaced") ended.push(line);
+    else lineages.push(lineage);
+    if (state === "replaced") ended.push(lineage);
   }
-  return lines;
+  return lineages;
 }
 
 /** A worker that stopped without a word, or left with work in hand that it never finished any of. */
-function hasCrashed({ leftAt, eventDriven, minutes }: ObservedWorker): boolean {
+function hasCrashed(worker: ObservedWorker): boolean {
+  const { leftAt, minutes } = worker;
   const { records, lagRecords, lagMs } = minutes.at(-1) ?? {};
   const wasIdle = (lagRecords ?? lagMs) === 0;
-  return !eventDriven && (!leftAt || (minutes.length <= 2 && !minutes[0]?.records && !records && !wasIdle));
+  return reportsWhileIdle(worker) && (!leftAt || (minutes.length <= 2 && !minutes[0]?.records && !records && !wasIdle));
 }
 
 /** The minutes of successive workers, as if they were one worker's. Each start after a crash is marked in them. */
-export function joinLine(members: readonly ObservedWorker[]): Minute[] {
+export function joinLineage(members: readonly ObservedWorker[]): Minute[] {
   const joined: Minute[] = [];
   members.forEach(({ minutes }, index) => {
     const before = members[index - 1];
     let restarts = before && hasCrashed(before) ? 1 : 0;
-    for (const own of believeFirstAge(joined, minutes)) {
+    for (const own of rejectFirstAgeOutlier(joined, minutes)) {
       const last = joined.at(-1);
       if (last && own.at <= last.at) continue;
       const spanMs = Math.min(own.spanMs, own.at - (last?.at ?? -Infinity));

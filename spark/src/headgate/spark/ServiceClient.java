@@ -10,11 +10,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Posts a worker's reports on a thread of its own, so that no batch waits for the service, and keeps its limits. */
-final class Link {
+final class ServiceClient {
   /** Records a second until the service first answers, if it is down at the start. */
   static final double DEFAULT_START_RATE = 10;
 
-  private static final Logger LOG = LoggerFactory.getLogger(Link.class);
+  private static final Logger LOG = LoggerFactory.getLogger(ServiceClient.class);
   /** Only the newest batches say anything of the sink as it is now. */
   private static final int MAX_UNSENT = 4;
 
@@ -25,14 +25,14 @@ final class Link {
   private final long intervalMs;
   private final Runnable afterReport;
   private final ThreadPoolExecutor sender = new ThreadPoolExecutor(
-      1, 1, 0, MILLISECONDS, new ArrayBlockingQueue<>(MAX_UNSENT), Link::daemon,
+      1, 1, 0, MILLISECONDS, new ArrayBlockingQueue<>(MAX_UNSENT), ServiceClient::daemon,
       new ThreadPoolExecutor.DiscardOldestPolicy());
   private volatile Answer answer;
   private volatile boolean isFailing;
   private volatile CountDownLatch lastReportDone = new CountDownLatch(0);
 
   /** @param afterReport runs once each posted report has been answered, or has failed */
-  Link(Api api, String worker, long intervalMs, double startRate, Runnable afterReport) {
+  ServiceClient(Api api, String worker, long intervalMs, double startRate, Runnable afterReport) {
     this.api = api;
     this.worker = worker;
     this.intervalMs = intervalMs;
@@ -105,7 +105,7 @@ final class Link {
   }
 
   private static Thread daemon(Runnable work) {
-    Thread thread = new Thread(work, "headgate-link");
+    Thread thread = new Thread(work, "headgate-client");
     thread.setDaemon(true);
     return thread;
   }

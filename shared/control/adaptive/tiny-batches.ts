@@ -1,13 +1,13 @@
-// A trickle is a batch so small and short that jitter hides its records' time. One of them can only move the fixed time.
+// A tiny batch is so small and short that jitter hides its records' time. One of them can only move the fixed time.
 // But a worker may see nothing else for hours, and must not meet the next burst with a speed that it no longer has. So
-// a run of trickles is also fitted with a line, by least squares, to see whether together they prove a slowdown.
+// a run of tiny batches is also fitted with a line, by least squares, to see whether together they prove a slowdown.
 import type { LearnedCost } from "../cost.ts";
 import { CHOSEN } from "./constants.ts";
 import { timeForLoad } from "./cost-curve.ts";
 import { type CostFilter, costCurve, fixedTimeError, type Measurement } from "./cost-filter.ts";
 
-/** Moving averages over the latest trickles of a run. */
-export interface Trickles {
+/** Moving averages over the latest tiny batches of a run. */
+export interface TinyBatches {
   count: number;
   meanLoad: number;
   meanMs: number;
@@ -21,20 +21,20 @@ export interface Trickles {
 /** Clocks count whole milliseconds, so no fit is taken to be closer than this. */
 const MIN_VARIANCE = 1 / 12;
 
-export function isTrickle(filter: CostFilter, { load, ms, intervalMs }: Measurement): boolean {
+export function isTinyBatch(filter: CostFilter, { load, ms, intervalMs }: Measurement): boolean {
   const curve = costCurve(filter);
   const workMs = timeForLoad(curve, load) - curve.fixedMs;
-  const isSmall = load < CHOSEN.trickleShare * curve.typicalLoad && workMs < CHOSEN.trickleShare * intervalMs;
+  const isSmall = load < CHOSEN.tinyShare * curve.typicalLoad && workMs < CHOSEN.tinyShare * intervalMs;
   return isSmall && ms < Math.min(intervalMs, curve.typicalMs);
 }
 
-export function startTrickles(filter: CostFilter): Trickles {
+export function startTinyBatches(filter: CostFilter): TinyBatches {
   const formerFixedMs = costCurve(filter).fixedMs + 2 * fixedTimeError(filter);
   return { count: 0, meanLoad: 0, meanMs: 0, loadVariance: 0, msVariance: 0, covariance: 0, formerFixedMs };
 }
 
-export function updateTrickles(last: Trickles, { load, ms }: Measurement): Trickles {
-  const count = Math.min(last.count + 1, CHOSEN.trickleBatches.most);
+export function updateTinyBatches(last: TinyBatches, { load, ms }: Measurement): TinyBatches {
+  const count = Math.min(last.count + 1, CHOSEN.tinyBatchCount.most);
   const gain = 1 / count;
   const [loadGap, msGap] = [load - last.meanLoad, ms - last.meanMs];
   return {
@@ -48,28 +48,32 @@ export function updateTrickles(last: Trickles, { load, ms }: Measurement): Trick
   };
 }
 
-/** The time per record, and how far that may be off. Trickles of one size allow any. */
-function fitSlope({ count, loadVariance, msVariance, covariance }: Trickles) {
+/** The time per record, and how far that may be off. Tiny batches of one size allow any. */
+function fitSlope({ count, loadVariance, msVariance, covariance }: TinyBatches) {
   if (loadVariance === 0) return { slope: 0, margin: Infinity };
   const slope = covariance / loadVariance;
   const residualVariance = Math.max(MIN_VARIANCE, msVariance - slope * covariance);
-  return { slope, margin: CHOSEN.trickleDeviations * Math.sqrt(residualVariance / (count - 2) / loadVariance) };
+  return { slope, margin: CHOSEN.tinyDeviations * Math.sqrt(residualVariance / (count - 2) / loadVariance) };
 }
 
-/** The cost that the trickles show, if their records are clearly slower than the filter believes. */
-export function findSlowdown(trickles: Trickles, filter: CostFilter, intervalMs: number): LearnedCost | undefined {
-  const { count, meanLoad, meanMs, msVariance, formerFixedMs } = trickles;
-  if (count < CHOSEN.trickleBatches.least) return undefined;
+/** The cost that the tiny batches show, if their records are clearly slower than the filter believes. */
+export function findSlowdown(
+  tinyBatches: TinyBatches,
+  filter: CostFilter,
+  intervalMs: number,
+): LearnedCost | undefined {
+  const { count, meanLoad, meanMs, msVariance, formerFixedMs } = tinyBatches;
+  if (count < CHOSEN.tinyBatchCount.least) return undefined;
   const { fixedMs, typicalMs, typicalLoad } = costCurve(filter);
-  const slowMs = (CHOSEN.trickleSlowdown * (typicalMs - fixedMs)) / typicalLoad;
-  const { slope, margin } = fitSlope(trickles);
+  const slowMs = (CHOSEN.tinySlowdown * (typicalMs - fixedMs)) / typicalLoad;
+  const { slope, margin } = fitSlope(tinyBatches);
   if (slope - margin > slowMs)
     return { fixedMs: Math.max(0, meanMs - slope * meanLoad), perRecordMs: Math.min(slope, meanMs / meanLoad) };
 
-  // Where sizes vary too little to tell, trickles that are all slow are blamed on their records. If that is wrong, the
+  // Where sizes vary too little to tell, tiny batches that are all slow are blamed on their records. If that is wrong, the
   // next burst grows back in a few batches. The opposite mistake would be one batch of many intervals.
-  const shortestMs = meanMs - CHOSEN.trickleDeviations * Math.sqrt(msVariance);
-  const areAllSlow = shortestMs > formerFixedMs + slowMs * meanLoad + CHOSEN.trickleShare * intervalMs;
+  const shortestMs = meanMs - CHOSEN.tinyDeviations * Math.sqrt(msVariance);
+  const areAllSlow = shortestMs > formerFixedMs + slowMs * meanLoad + CHOSEN.tinyShare * intervalMs;
   const perRecordMs = (meanMs - formerFixedMs) / meanLoad;
   return areAllSlow && perRecordMs < slope + margin ? { fixedMs: formerFixedMs, perRecordMs } : undefined;
 }
