@@ -17,6 +17,8 @@ export default defineConfig({
       },
     ],
     setupFiles: ["test/support/setup.ts"],
+    // By default one core is left idle, which is half of a small machine.
+    maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

@@ -31,6 +31,11 @@ class Batch:
     checkpoint_ms: int = 0
     has_failed: bool = False
 
+    def add(self, part: Batch) -> None:
+        self.counts += part.counts
+        self.processing_ms += part.processing_ms
+        self.checkpoint_ms += part.checkpoint_ms
+
 
 @dataclass
 class Failure(Generic[Record]):
@@ -136,9 +141,7 @@ class Handling(Generic[Record]):
         handled_at = time.monotonic()
         self.source.commit(counts)
         self._failures_in_a_row = 0
-        self._done.counts += counts
-        self._done.checkpoint_ms += ms_since(handled_at)
-        self._done.processing_ms += ms_since(began_at)
+        self._done.add(Batch(counts, ms_since(began_at), ms_since(handled_at)))
         return None
 
     def _blames_a_record(self, error: Exception) -> bool:

@@ -22,8 +22,9 @@ READ_AHEAD_BYTES = 16 * 1024 * 1024
 MOST_BYTES = 128 * 1024 * 1024
 # About what Python needs for a record besides its value.
 RECORD_OVERHEAD_BYTES = 500
-# A batch does not wait for a partition that has given nothing for this long.
 POLL_S = 0.05
+# A batch waits no longer than this for records that the broker has, and that do not come.
+SILENCE_S = 0.25
 MAINTENANCE_S = 1.0
 LAST_COMMIT_TRIES = 3
 LAST_COMMIT_S = 5
@@ -79,6 +80,11 @@ class KafkaSource:
         )
         return next(iter(self._faults.values()), None) or next(held_up, None)
 
+    def is_full(self) -> bool:
+        """Whether the buffers can take no more."""
+        # No partition counts for all of it, or one that a bad record has stopped could stop the others for good.
+        return sum(min(each.buffered_bytes, MOST_BYTES / 2) for each in self._partitions.values()) >= MOST_BYTES
+
     def position(self, shard: str) -> str | None:
         """The offset of the shard's first uncommitted record."""
         buffer = self._partitions[shard].buffer
@@ -86,10 +92,12 @@ class KafkaSource:
 
     def fetch(self, shares: Mapping[str, int], timeout_s: float) -> None:
         self._shares = shares
-        deadline = time.monotonic() + timeout_s
+        fetched_at = time.monotonic()
+        deadline = fetched_at + timeout_s
         self._fill(0)
-        while time.monotonic() < deadline and self._is_short() and self._fill(POLL_S):
-            pass
+        while time.monotonic() < min(deadline, fetched_at + SILENCE_S) and self._is_short() and not self.is_full():
+            if self._fill(POLL_S):
+                fetched_at = time.monotonic()
         if self._error:
             raise self._error
         if time.monotonic() >= self._maintenance_at:
@@ -204,8 +212,7 @@ class KafkaSource:
 
     def _fill(self, timeout_s: float) -> bool:
         """Polls once, and returns whether that brought anything."""
-        # No partition counts for all of it, or one that a bad record has stopped could stop the others for good.
-        is_over_all = sum(min(each.buffered_bytes, MOST_BYTES / 2) for each in self._partitions.values()) >= MOST_BYTES
+        is_over_all = self.is_full()
         for shard, partition in self._partitions.items():
             has_two_batches = len(partition.buffer) >= max(1, 2 * self._shares.get(shard, 0))
             has_its_bytes = partition.buffered_bytes >= READ_AHEAD_BYTES / len(self._partitions)
@@ -240,10 +247,11 @@ class KafkaSource:
         return self._client.count_bytes(records) + RECORD_OVERHEAD_BYTES * len(records)
 
     def _is_short(self) -> bool:
-        """Whether a partition has less than its share ready, and the broker is known to have more of it."""
+        """Whether a partition has less than its share ready, and room for more that the broker is known to have."""
         return any(
             len(partition.buffer) < min(self._shares.get(shard, 0), self._lag(partition) or 0)
             for shard, partition in self._partitions.items()
+            if not partition.is_paused
         )
 
     def _on_assign(self, names: list[Name]) -> None:

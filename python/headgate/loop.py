@@ -6,7 +6,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
@@ -65,15 +65,32 @@ def consume(
         while not (stop.is_set() or is_drained()):
             shares = reporter.next_shares(source.lags())
             began_at = time.monotonic()
-            source.fetch(shares, FETCH_SHARE * reporter.interval_s)
-            fetch_ms = ms_since(began_at)
-            batch = handling.run(shares)
+            batch, fetch_ms = _read_shares(handling, shares, began_at + FETCH_SHARE * reporter.interval_s, stop)
             reporter.report({**_report(handling, batch), "fetchMs": fetch_ms}, _fault(source))
             next_at = reporter.next_start(began_at, batch.has_failed)
             while not (stop.is_set() or is_drained()) and (left_s := next_at - time.monotonic()) > 0:
                 time.sleep(min(left_s, IDLE_STEP_S))
                 if left_s > IDLE_STEP_S:
                     source.fetch(shares, 0)
+
+
+def _read_shares(
+    handling: Handling[Record], shares: Mapping[str, int], deadline: float, stop: threading.Event
+) -> tuple[Batch, int]:
+    """Fetches and handles one interval's shares: in several parts, if they are more than the source keeps in memory."""
+    source, whole, fetch_ms = handling.source, Batch(), 0
+    while True:
+        began_at = time.monotonic()
+        left = {shard: share - whole.counts[shard] for shard, share in shares.items()}
+        source.fetch(left, max(0, deadline - began_at))
+        fetch_ms += ms_since(began_at)
+        was_full = getattr(source, "is_full", lambda: False)()
+        part = handling.run(left)
+        if part.has_failed:
+            return (whole if whole.counts else part), fetch_ms
+        whole.add(part)
+        if not (was_full and part.counts) or stop.is_set() or time.monotonic() >= deadline:
+            return whole, fetch_ms
 
 
 def _report(handling: Handling[Record], batch: Batch) -> Json:

@@ -14,7 +14,7 @@ class SourceError(Exception):
 class Source(Protocol[Record]):
     """Shards of records. A record stays at the head of its shard until it is committed.
 
-    A source may also have `fault()`, `position(shard)` and `while_handling()`, as `kafka.KafkaSource` does.
+    A source may also have `fault()`, `is_full()`, `position(shard)` and `while_handling()`, as `KafkaSource` does.
     A finite one has `is_drained()`, which is true once all its records are committed. The loop then ends.
     """
 

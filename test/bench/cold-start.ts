@@ -25,7 +25,7 @@ export const coldStart = () =>
         reference: minimal,
         against: "a minimal handler",
         isRatio: true,
-        atMost: 1.3,
+        atMost: 1.25,
       }),
     ];
   });

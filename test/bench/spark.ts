@@ -1,4 +1,5 @@
-// `npm run bench:spark -- dstreams|structured [SECONDS]`: real Spark, with a sink whose capacity falls and returns.
+// `npm run bench:spark -- dstreams|jitter|structured [SECONDS]`: real Spark, with a sink whose capacity falls and
+// returns. `jitter` is `dstreams` with up to 400 ms more for each batch, at random.
 // The contestants run side by side. Their work is a sleep, so they need little CPU.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -61,12 +62,12 @@ async function withDrivers(jars, settings, measure) {
   }
 }
 
-const dstreams = (jars, url) =>
+const dstreams = (jitterMs) => (jars, url) =>
   withDrivers(jars, [{}, { "spark.streaming.backpressure.enabled": true }], async (throttled, own) => {
     const flood = await startFlood();
     const run = planRun();
     async function measure(name, driver, throttleUrl) {
-      const job = { name: "dstream", batch_ms: DSTREAM_INTERVAL_MS, port: flood.port, cost: run.cost };
+      const job = { name: "dstream", batch_ms: DSTREAM_INTERVAL_MS, port: flood.port, cost: { ...run.cost, jitterMs } };
       await driver.call("start_dstream", { ...job, throttle_url: throttleUrl });
       const batches = await collect(run, () => driver.call("inspect_dstream"));
       await driver.call("stop_dstream");
@@ -125,8 +126,9 @@ function print(title, scores) {
   console.log(table.toString());
 }
 
-const measure = { dstreams, structured }[kind];
-if (!measure || !(SCORED_MS > 0)) throw new Error("Give dstreams or structured, and optionally the seconds to score.");
+const measure = { dstreams: dstreams(0), jitter: dstreams(400), structured }[kind];
+if (!measure || !(SCORED_MS > 0))
+  throw new Error("Give dstreams, jitter or structured, and optionally the seconds to score.");
 const [jars, server] = await Promise.all([buildJars(), startLocalServer({ log() {} })]);
 try {
   print(kind, await measure(jars, server.url));

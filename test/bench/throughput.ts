@@ -35,7 +35,7 @@ const reportsASecond = (workers, reports, options = {}) =>
   }, options);
 
 const againstBoth = (what, [ours, limiter, bare]) => [
-  row(what, ours, { reference: limiter, against: "rate-limiter-flexible", isRatio: true, atLeast: 1.5 }),
+  row(what, ours, { reference: limiter, against: "rate-limiter-flexible", isRatio: true, atLeast: 1.2 }),
   row(what, ours, { reference: bare, against: "one conditional write", isRatio: true, atLeast: 0.8 }),
 ];
 

@@ -1,13 +1,13 @@
-// Times the real command, from start to exit, on a generated history of one-second batches.
+// Times the built command, from start to exit, on a generated history of one-second batches.
 import { execFile } from "node:child_process";
 import { appendFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { distPath } from "../../shared/dist-path.ts";
 import { seededRandom } from "../../shared/simulation/random.ts";
 
-const MAIN = fileURLToPath(new URL("../../cli/main.ts", import.meta.url));
+const COMMAND = distPath("lib", "cli.js");
 const START = Date.UTC(2026, 0, 5);
 const ROWS_AT_ONCE = 50_000;
 
@@ -42,7 +42,7 @@ export async function tuneSeconds(rows: number, format: keyof typeof FORMATS = "
     const file = join(folder, `batches.${format}`);
     await writeHistory(file, rows, format);
     const start = performance.now();
-    const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", MAIN, "tune", file, "--json"]);
+    const { stdout } = await promisify(execFile)(process.execPath, [COMMAND, "tune", file, "--json"]);
     const seconds = (performance.now() - start) / 1000;
     const { batches } = JSON.parse(stdout).history;
     if (batches !== rows) throw new Error(`tune read ${batches} of ${rows} rows`);

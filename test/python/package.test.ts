@@ -32,6 +32,26 @@ test("the package installs with its types, under the project's version", async (
   expect(existsSync(join(target, "headgate/py.typed"))).toBe(true);
 });
 
+test("a share that is more than the source keeps in memory is handled in parts, and never passed", async () => {
+  const script = `
+import threading, time
+from headgate.handling import Handling
+from headgate.loop import _read_shares
+
+class Source:
+    def lags(self): return {"a": 1000}
+    def fetch(self, shares, timeout_s): pass
+    def read(self, shard, most): return [0] * min(most, 40)
+    def commit(self, counts): pass
+    def is_full(self): return True
+
+sizes = []
+handling = Handling(Source(), lambda records: sizes.append(len(records)), None, None)
+batch, _ = _read_shares(handling, {"a": 100}, time.monotonic() + 3600, threading.Event())
+print(sizes, batch.counts["a"])`;
+  expect((await python(["-c", script])).stdout.trim()).toBe("[40, 40, 20] 100");
+});
+
 test("Python and TypeScript agree on what is news", async () => {
   const small = fc.nat(12);
   const byShard = (field) => fc.dictionary(fc.constantFrom("a", "b"), fc.record({ [field]: small }));

@@ -56,7 +56,7 @@ def start_dstream(name, batch_ms, port=None, throttle_url=None, listen_url=None,
     """Reads lines from the port, or else the direct Kafka stand-in. `cost` has the options that LogSource has."""
     ssc = StreamingContext(spark.sparkContext, batch_ms / 1000)
     if port:
-        times = [(cost or {}).get(option, 0) for option in ("rowMs", "slowRowMs", "slowFrom", "slowUntil")]
+        times = [(cost or {}).get(option, 0) for option in ("rowMs", "slowRowMs", "slowFrom", "slowUntil", "jitterMs")]
         ssc._jvm.SleepingSink.addTo(ssc.socketTextStream("127.0.0.1", port)._jdstream, *times)
     else:
         ssc._jvm.DirectStream.addTo(ssc._jssc.ssc())

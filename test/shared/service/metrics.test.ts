@@ -66,7 +66,7 @@ test("the workers needed go to Prometheus for every group, and to CloudWatch for
   });
   expect(parseSamples(await ok("GET", "/metrics"))['headgate_workers_needed{stream="orders",group="search"}']).toBe(2);
   const run = await watch(service, async () => {});
-  const published = [run.fleet, ...run.groups.map(({ tally }) => tally)].map(byName);
+  const published = [run.fleet, ...run.groups.map(({ totals }) => totals)].map(byName);
   expect(published.map(({ WorkersNeeded, Workers }) => [WorkersNeeded, Workers])).toEqual([
     [undefined, undefined],
     [2, 1],

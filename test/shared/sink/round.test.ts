@@ -44,7 +44,7 @@ test("whatever the batches, every round can be stored, and gives each worker a f
     }
   });
   fc.assert(property, { numRuns: 500 });
-  expect([...phases].sort()).toEqual(["cut", "drain", "cruise", "listen", "off", "probe", "rest"]);
+  expect([...phases].sort()).toEqual(["cruise", "cut", "drain", "listen", "off", "probe", "rest"]);
 });
 
 test.each(["off", "listen"])(
