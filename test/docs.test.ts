@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import manifest from "../package.json" with { type: "json" };
 
 const read = (path) => readFileSync(path, "utf8");
-const manual = readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
+const manual = readdirSync("docs", { recursive: true }).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
 const pages = ["README.md", "CHANGELOG.md", ...manual];
 const everyMatch = (pattern) =>
   pages.flatMap((page) => [...read(page).matchAll(pattern)].map(([, ...parts]) => [page, ...parts]));

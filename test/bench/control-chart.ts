@@ -1,4 +1,4 @@
-// `npm run chart` redraws the chart in docs/estimators.md.
+// `npm run chart` redraws the chart in docs/internals/algorithms.md.
 import { writeFileSync } from "node:fs";
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";

@@ -1,4 +1,4 @@
-// `npm run chart:sink` redraws the chart in docs/sink.md.
+// `npm run chart:sink` redraws the chart in docs/database.md.
 import { writeFileSync } from "node:fs";
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";

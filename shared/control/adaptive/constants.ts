@@ -3,7 +3,7 @@
 /**
  * These were chosen by trial in the simulator. `npm run bench:search` tries each at one and a half times and at two
  * thirds of its value, on random consumers. The optimum is flat, so their second digits mean little.
- * docs/estimators.md has the method.
+ * docs/internals/benchmarks.md has the method.
  */
 export const TUNED = {
   // The filters. Process noise is a standard deviation for each batch, as a share of the quantity that it moves.

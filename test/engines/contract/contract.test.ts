@@ -1,4 +1,4 @@
-// What docs/client.md says that every source promises, for each of them. With KAFKA_BROKERS, the Kafka sources run
+// What docs/consumers.md says that every source promises, for each of them. With KAFKA_BROKERS, the Kafka sources run
 // against those brokers.
 import { describe, expect, test } from "vitest";
 import { until } from "../../support/python.ts";

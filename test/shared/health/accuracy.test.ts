@@ -1,4 +1,4 @@
-// A small sample of `npm run bench:findings`, held to the figures in docs/findings.md, rounded to whole runs.
+// A small sample of `npm run bench:findings`, held to the figures in docs/internals/benchmarks.md, rounded to whole runs.
 import { expect, test } from "vitest";
 import { MINUTE_MS } from "../../../shared/time.ts";
 import { measureFindings } from "../../bench/findings.ts";
