@@ -22,5 +22,5 @@ function progress(worker: WorkerStatus, now: number): PausedWorker["progress"] {
 /** The workers that may be running. An idle one runs only when it is invoked. */
 export const pausedWorkers = ({ workers, judgedAt }: Pick<Status, "workers" | "judgedAt">): PausedWorker[] =>
   workers
-    .filter(({ state }) => state !== "left" && state !== "replaced" && state !== "idle")
+    .filter(({ state }) => state === "active" || state === "paused" || state === "silent")
     .map((worker) => ({ worker: worker.worker, progress: progress(worker, judgedAt) }));

@@ -12,6 +12,7 @@ test.each([
   ["was told, and has been cut off since", { lastReportAt: ago(40), lastBatchAt: ago(40) }, "out-of-touch"],
   ["was never told", { limitedBy: null, state: "silent", lastReportAt: ago(600) }, "out-of-touch"],
   ["has left", { state: "left" }, undefined],
+  ["is done", { state: "done" }, undefined],
 ])("a worker that %s", (_, figures, progress) => {
   const worker = { state: "active", limitedBy: "paused", batchIntervalMs: 1000, lastBatchAt: null, ...figures };
   expect(pausedWorkers({ workers: [worker], judgedAt: NOW })[0]?.progress).toBe(progress);
