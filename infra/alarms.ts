@@ -3,7 +3,8 @@ import { Alarm, type AlarmProps, ComparisonOperator, TreatMissingData } from "aw
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
-import { type GroupRef, groupName } from "../shared/contract/values.ts";
+import { groupName } from "../shared/contract/group-name.ts";
+import type { GroupRef } from "../shared/contract/values.ts";
 import {
   CRITICAL,
   fleetDimensions,

@@ -1,6 +1,6 @@
 import { type Alarm, AlarmStatusWidget, Dashboard, GraphWidget, type IMetric } from "aws-cdk-lib/aws-cloudwatch";
 import type { Construct } from "constructs";
-import { groupName } from "../shared/contract/values.ts";
+import { groupName } from "../shared/contract/group-name.ts";
 import {
   FINDING_METRICS,
   fleetDimensions,

@@ -1,11 +1,13 @@
 // Turns the construct's props into the deployment that the functions read, and refuses mistakes at synth time.
+
 import { type Stack, Token } from "aws-cdk-lib";
 import type { IStream } from "aws-cdk-lib/aws-kinesis";
 import * as z from "zod";
 import type { Deployment, Registration } from "../shared/contract/deployment.ts";
+import { groupName } from "../shared/contract/group-name.ts";
 import { type Settings, settingsSchema } from "../shared/contract/policy.ts";
 import { invalidField, parse } from "../shared/contract/problem.ts";
-import { groupName, name } from "../shared/contract/values.ts";
+import { name } from "../shared/contract/values.ts";
 import { builtInEstimators } from "../shared/control/estimators.ts";
 import { buildBudgets } from "./budgets.ts";
 import type { GroupProps, HeadgateProps } from "./props.ts";

@@ -9,9 +9,10 @@ import { RetentionDays } from "aws-cdk-lib/aws-logs";
 import { type ITopic, Topic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import * as z from "zod";
+import { groupName } from "../shared/contract/group-name.ts";
 import { invalidField, parse } from "../shared/contract/problem.ts";
 import type { Role } from "../shared/contract/routes.ts";
-import { groupName, groupRefSchema, name } from "../shared/contract/values.ts";
+import { groupRefSchema, name } from "../shared/contract/values.ts";
 import { distPath } from "../shared/dist-path.ts";
 import { createAlarms, createGroupAlarm, type Monitored } from "./alarms.ts";
 import { letReadMetrics } from "./budgets.ts";
@@ -79,8 +80,7 @@ export class Headgate extends Construct {
     const watcher = new ServiceFunction(this, "Watcher", {
       ...common,
       bundle: distPath("lambda", "watcher"),
-      // Lambda gives CPU in proportion to memory, and the watcher needs the CPU.
-      // The least that gives a whole CPU, which is what bounds a run over many groups.
+      // CPU bounds a run over many groups, and this is the least memory for which Lambda gives a whole one.
       memorySize: 1769,
       timeout: Duration.minutes(3),
       environment: { HEADGATE_NAME: name, HEADGATE_TOPIC_ARN: this.noticeTopic.topicArn },

@@ -1,8 +1,10 @@
 // Follows the jobs of a Flink cluster. A group belongs to a job's name, so it lasts through restarts and new
 // deployments.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { type Client, type GroupClient, HeadgateError } from "../../client/api.ts";
+import { groupName } from "../../shared/contract/group-name.ts";
 import type { ReportInput } from "../../shared/contract/report.ts";
 import { groupBy } from "../../shared/lists.ts";
 import { sum } from "../../shared/numbers.ts";
@@ -58,14 +60,14 @@ export function createFollower(flink: Flink, client: Client, options: FollowOpti
   const { stream, intervalMs, log } = options;
   /** By job id. */
   const readers = new Map<string, JobReader>();
-  /** By worker name, those that have reported and not left. */
   const slowToDump = new Set<string>();
+  /** By worker name, those that have reported and not left. */
   const reporting = new Map<string, JobWorker & { api: GroupClient }>();
   const lastErrors = new Map<string | undefined, string>();
 
   /** Logs a failure once for as long as it lasts, and goes on: both Flink and the service may come back. */
   async function attempt(group: string | undefined, work: () => Promise<void>): Promise<void> {
-    const name = group && `${stream}/${group}`;
+    const name = group && groupName({ stream, group });
     try {
       await work();
       if (lastErrors.delete(group)) log({ level: "info", group: name, message: "Working again." });
@@ -85,7 +87,7 @@ export function createFollower(flink: Flink, client: Client, options: FollowOpti
 
   async function reportJob({ job, ...names }: JobWorker & { job: JobSummary }, taskManagers: TaskManagers) {
     const { group, worker, shard } = names;
-    const say = (message: string) => log({ level: "info", group: `${stream}/${group}`, message });
+    const say = (message: string) => log({ level: "info", group: groupName({ stream, group }), message });
     const reader = readers.get(job.jid) ?? createJobReader(flink.job(job.jid), options);
     readers.set(job.jid, reader);
     const reading = await reader.read(job, taskManagers);
@@ -108,7 +110,7 @@ export function createFollower(flink: Flink, client: Client, options: FollowOpti
     if (worker !== group) await send(api, worker, { records: 0, stages: [], shards });
     await api.leave(worker);
     reporting.delete(worker);
-    log({ level: "info", group: `${stream}/${group}`, message: "A job has ended." });
+    log({ level: "info", group: groupName({ stream, group }), message: "A job has ended." });
   }
 
   async function reportJobs(): Promise<void> {

@@ -1,6 +1,7 @@
 import { type Client, HeadgateError } from "../../client/api.ts";
 import type { Budget } from "../../shared/contract/budget.ts";
-import { groupName, name as nameSchema } from "../../shared/contract/values.ts";
+import { groupName } from "../../shared/contract/group-name.ts";
+import { name as nameSchema } from "../../shared/contract/values.ts";
 import { timeAgo } from "../../shared/format.ts";
 import { Failure, quoteInput } from "../failure.ts";
 import { parseNumber } from "../input/numbers.ts";

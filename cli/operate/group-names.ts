@@ -1,8 +1,9 @@
 // Catches a mistyped group. The API cannot: any name is that of a group which has not reported yet.
+
 import { closestMatch } from "leven";
 import { type Client, type GroupClient, HeadgateError } from "../../client/api.ts";
+import { groupName } from "../../shared/contract/group-name.ts";
 import type { Status } from "../../shared/contract/status.ts";
-import { groupName } from "../../shared/contract/values.ts";
 import { Failure } from "../failure.ts";
 import type { Connection } from "../options.ts";
 import { warn } from "../terminal.ts";

@@ -1,7 +1,8 @@
 // A group's status, and the list of groups, as lines for a terminal.
+
 import { isLikelyCause } from "../../shared/contract/findings.ts";
+import { groupName } from "../../shared/contract/group-name.ts";
 import type { Figures, GroupSummary, ShardStatus, Status } from "../../shared/contract/status.ts";
-import { groupName } from "../../shared/contract/values.ts";
 import { plural, timeAgo } from "../../shared/format.ts";
 import { muteEnd } from "../display.ts";
 import { amount, duration, findingLines, moment, percent, section, table } from "../layout.ts";

@@ -1,4 +1,4 @@
-// One worker's hold on one shard. It lasts as long as the worker's session, or until the shard has a new fence.
+// One worker's claim to one shard. It lasts as long as the worker's session, or until the shard has a new fence.
 import type { SourceContext } from "../source.ts";
 import type { Checkpoint, ShardItem } from "./checkpoint-format.ts";
 import type { Checkpoints } from "./checkpoints.ts";

@@ -68,7 +68,7 @@ export function createCoordinator(session: Session, around: ReaderContext & Star
 
   async function claimUpTo(count: number, free: KinesisShard[], roster: Roster): Promise<void> {
     // Each worker begins somewhere else, so that few reach for the same shard.
-    free.push(...free.splice(0, Math.floor(Math.random() * free.length)));
+    free.push(...free.splice(0, Math.floor(context.random() * free.length)));
     for (let wanted = count; wanted > 0 && free.length > 0 && session.term; ) {
       const taken = await pMap(free.splice(0, wanted), (shard) => take(shard, roster), WRITES);
       wanted -= taken.filter(Boolean).length;

@@ -1,6 +1,7 @@
 import type { BudgetSettings } from "./budget.ts";
+import { groupName } from "./group-name.ts";
 import type { Settings } from "./policy.ts";
-import { type GroupRef, groupName } from "./values.ts";
+import type { GroupRef } from "./values.ts";
 
 /** What the deployer fixed in code. The construct has checked it. */
 export interface Deployment {

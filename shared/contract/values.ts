@@ -41,11 +41,3 @@ export const groupRefSchema = z.object({ stream: name, group: name });
 export type GroupRef = z.infer<typeof groupRefSchema>;
 
 export type WorkerRef = GroupRef & { worker: string };
-
-/** Unambiguous, since no name holds a slash. */
-export const groupName = ({ stream, group }: GroupRef): string => `${stream}/${group}`;
-
-export function splitGroupName(name: string): GroupRef {
-  const [stream = "", group = ""] = name.split("/");
-  return { stream, group };
-}

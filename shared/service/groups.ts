@@ -1,7 +1,8 @@
 import pMap from "p-map";
+import { groupName } from "../contract/group-name.ts";
 import type { GroupListQuery } from "../contract/queries.ts";
 import type { GroupList, GroupSummary } from "../contract/status.ts";
-import { type GroupRef, groupName } from "../contract/values.ts";
+import type { GroupRef } from "../contract/values.ts";
 import { staleSummary } from "../health/summary.ts";
 import { MAX_LIST_BYTES, takeWithin } from "../size.ts";
 import { listStoredGroups } from "../store/directory.ts";

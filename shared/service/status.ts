@@ -1,5 +1,6 @@
+import { groupName } from "../contract/group-name.ts";
 import type { Status } from "../contract/status.ts";
-import { type GroupRef, groupName } from "../contract/values.ts";
+import type { GroupRef } from "../contract/values.ts";
 import { isOfBudget } from "../control/limiter.ts";
 import { policyAt } from "../control/windows.ts";
 import type { Observation } from "../health/observation.ts";

@@ -1,5 +1,7 @@
 // Every key in the table. A group's partition holds all that its status is judged from, so one query reads it.
-import { type GroupRef, groupName, type WorkerRef } from "../contract/values.ts";
+
+import { groupName } from "../contract/group-name.ts";
+import type { GroupRef, WorkerRef } from "../contract/values.ts";
 
 export const PARTITION_KEY = "pk";
 export const SORT_KEY = "sk";

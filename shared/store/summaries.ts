@@ -1,7 +1,8 @@
 // Every group's summary from the watcher's last run. Hundreds share an item, so listing a fleet takes a few reads, and
 // the watcher needs no write for each group.
+
+import { groupName } from "../contract/group-name.ts";
 import type { GroupSummary } from "../contract/status.ts";
-import { groupName } from "../contract/values.ts";
 import { MINUTE_MS } from "../time.ts";
 import { storedSummaries } from "./formats/watch.ts";
 import { decodeItem, newItem } from "./item.ts";

@@ -1,6 +1,7 @@
 // How a budget's points are made, and joined into longer periods.
+
 import type { Budget, BudgetPoint } from "../contract/budget.ts";
-import { groupName } from "../contract/values.ts";
+import { groupName } from "../contract/group-name.ts";
 import { roundFigure } from "../format.ts";
 import type { GuardState } from "../guard/guard.ts";
 import { groupBy } from "../lists.ts";

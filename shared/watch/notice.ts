@@ -1,7 +1,9 @@
 // Writes the notice that people get when findings open or clear.
+
 import { isLikelyCause } from "../contract/findings.ts";
+import { groupName } from "../contract/group-name.ts";
 import type { Finding } from "../contract/status.ts";
-import { type GroupRef, groupName } from "../contract/values.ts";
+import type { GroupRef } from "../contract/values.ts";
 import { duration } from "../format.ts";
 import type { Verdict } from "../health/status.ts";
 import { printable } from "../printable.ts";

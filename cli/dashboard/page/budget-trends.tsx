@@ -1,6 +1,8 @@
 // A budget's charts: each gauge against its maximum, the rate in force, and what the busiest groups read.
+
 import { useMemo } from "preact/hooks";
 import type { Budget, BudgetPoint, BudgetTimeline } from "../../../shared/contract/budget.ts";
+import { groupName } from "../../../shared/contract/group-name.ts";
 import { groupBy } from "../../../shared/lists.ts";
 import { sumBy } from "../../../shared/numbers.ts";
 import { HOUR_MS, SECOND_MS } from "../../../shared/time.ts";
@@ -17,8 +19,6 @@ import { RangeChoice, SpanChoice } from "./range-choice.tsx";
 
 const REFRESH_MS = 10 * SECOND_MS;
 const MAX_GROUPS = 6;
-
-const groupOf = ({ stream, group }: BudgetPoint["groups"][number]): string => `${stream}/${group}`;
 
 function describeCharts({ series, stepMs }: BudgetTimeline): ChartSpec[] {
   const points = (pick: (point: BudgetPoint) => object) =>
@@ -39,7 +39,7 @@ function describeCharts({ series, stepMs }: BudgetTimeline): ChartSpec[] {
   };
   const byGroup = groupBy(
     series.flatMap(({ groups }) => groups),
-    groupOf,
+    groupName,
   );
   const total = (name: string) => sumBy(byGroup.get(name) ?? [], ({ reads }) => reads);
   const busiest = [...byGroup.keys()]
@@ -51,7 +51,7 @@ function describeCharts({ series, stepMs }: BudgetTimeline): ChartSpec[] {
       title: name,
       unit: "recordsPerSecond",
       lines: [line("Reads", "reads"), bound("Gets", "leased")],
-      points: points((point) => point.groups.find((each) => groupOf(each) === name) ?? {}),
+      points: points((point) => point.groups.find((each) => groupName(each) === name) ?? {}),
     }),
   );
   return [...gauges, whole, ...groups];

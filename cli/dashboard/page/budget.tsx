@@ -1,5 +1,7 @@
 // A budget that groups share: its own page, and the section on it in a group's page.
+
 import type { Budget } from "../../../shared/contract/budget.ts";
+import { groupName } from "../../../shared/contract/group-name.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
 import { SECOND_MS } from "../../../shared/time.ts";
 import { Findings } from "../parts/findings.tsx";
@@ -23,18 +25,16 @@ export const BudgetLink = ({ name }: { name: string }) => (
   </a>
 );
 
-const shareName = ({ stream, group }: GroupRef): string => `${stream}/${group}`;
-
 const shareColumns = (budget: Budget, self?: GroupRef): Column<Share>[] => [
   {
     title: "Group",
     isWide: true,
     cell: (share) => (
       <>
-        <a class="link" href={`#/${shareName(share)}`}>
-          {shareName(share)}
+        <a class="link" href={`#/${groupName(share)}`}>
+          {groupName(share)}
         </a>{" "}
-        {self && shareName(share) === shareName(self) && <span class="tag">this group</span>}
+        {self && groupName(share) === groupName(self) && <span class="tag">this group</span>}
       </>
     ),
   },
@@ -55,7 +55,7 @@ const shareColumns = (budget: Budget, self?: GroupRef): Column<Share>[] => [
 
 const Shares = ({ budget, self }: { budget: Budget; self?: GroupRef }) =>
   budget.groups.length > 0 ? (
-    <Table columns={shareColumns(budget, self)} rows={budget.groups} rowKey={shareName} name="budget" first={10} />
+    <Table columns={shareColumns(budget, self)} rows={budget.groups} rowKey={groupName} name="budget" first={10} />
   ) : (
     <p class="card empty">No group is reading under this budget.</p>
   );

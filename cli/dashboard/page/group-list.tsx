@@ -1,5 +1,6 @@
 import { Fragment } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { groupName } from "../../../shared/contract/group-name.ts";
 import type { GroupList, GroupSummary } from "../../../shared/contract/status.ts";
 import { groupBy } from "../../../shared/lists.ts";
 import { minBy } from "../../../shared/numbers.ts";
@@ -38,8 +39,8 @@ const tagsOf = (summary: GroupSummary): string[] => [
 ];
 
 function matches(summary: GroupSummary, text: string): boolean {
-  const { stream, group, codes, figures } = summary;
-  const shown = [`${stream}/${group}`, ...codes, ...codes.map(findingTitle), ...tagsOf(summary), figures.limitedBy];
+  const { codes, figures } = summary;
+  const shown = [groupName(summary), ...codes, ...codes.map(findingTitle), ...tagsOf(summary), figures.limitedBy];
   const known = shown.join(" ").toLowerCase();
   return text
     .toLowerCase()
@@ -212,7 +213,7 @@ function Groups({ list }: { list: GroupList }) {
         </p>
       )}
       {rows.length > 0 ? (
-        <Table columns={groupColumns(now)} rows={rows} rowKey={({ stream, group }) => `${stream}/${group}`} />
+        <Table columns={groupColumns(now)} rows={rows} rowKey={groupName} />
       ) : (
         <p class="card empty">No group matches the filter.</p>
       )}

@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { groupName } from "../../../shared/contract/group-name.ts";
 import type { PolicyView } from "../../../shared/contract/policy.ts";
 import type { Status } from "../../../shared/contract/status.ts";
 import type { GroupRef } from "../../../shared/contract/values.ts";
@@ -52,7 +53,7 @@ function Group({ status, ...ref }: GroupRef & { status: Status }) {
       <Title status={status} policy={policy.data?.effective} {...ref} />
       {paused && (
         <p class="card banner">
-          <b>Paused.</b> Every limit is 0 until you run <code>{`headgate resume ${ref.stream}/${ref.group}`}</code>
+          <b>Paused.</b> Every limit is 0 until you run <code>{`headgate resume ${groupName(ref)}`}</code>
         </p>
       )}
       <Findings findings={findings} cause={status.cause} />
@@ -91,7 +92,7 @@ const Missing = ({ name, wasThere }: { name: string; wasThere: boolean }) => (
 );
 
 export function GroupPage(ref: GroupRef) {
-  const name = `${ref.stream}/${ref.group}`;
+  const name = groupName(ref);
   const polled = usePoll((signal) => getStatus(ref, signal), STATUS_REFRESH_MS);
   const wasThere = useRef(false);
   wasThere.current ||= polled.data?.exists ?? false;

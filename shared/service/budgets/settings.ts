@@ -1,8 +1,10 @@
 // Changes to a budget, and to which groups rank above others on it.
+
 import { type Budget, type BudgetSettings, budgetSettingsSchema } from "../../contract/budget.ts";
+import { groupName } from "../../contract/group-name.ts";
 import type { Policy } from "../../contract/policy.ts";
 import { Problem, parse } from "../../contract/problem.ts";
-import { type GroupRef, groupName } from "../../contract/values.ts";
+import type { GroupRef } from "../../contract/values.ts";
 import { applyMergePatch } from "../../merge-patch.ts";
 import { changeBudget, changeBudgetState, removeBudget } from "../../store/budgets.ts";
 import { listStoredGroups } from "../../store/directory.ts";

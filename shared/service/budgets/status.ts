@@ -1,7 +1,8 @@
 // `GET /v1/budgets/{name}`: the rate in force and what sets it, and what each group wants, gets and reads.
+
 import pMap from "p-map";
 import type { Budget } from "../../contract/budget.ts";
-import { groupName, splitGroupName } from "../../contract/values.ts";
+import { groupName, splitGroupName } from "../../contract/group-name.ts";
 import { formatLimiter, type Limiter } from "../../control/limiter.ts";
 import { roundFigure } from "../../format.ts";
 import { guardFindings } from "../../health/guards.ts";

@@ -1,8 +1,10 @@
 // Which pools a worker draws on, and what it asks of each.
+
+import { groupName } from "../../contract/group-name.ts";
 import { hasBacklog, lagOf } from "../../contract/lag.ts";
 import type { Policy } from "../../contract/policy.ts";
 import type { Report } from "../../contract/report.ts";
-import { type GroupRef, groupName, name, type WorkerRef } from "../../contract/values.ts";
+import { type GroupRef, name, type WorkerRef } from "../../contract/values.ts";
 import { digest } from "../../digest.ts";
 import { SHARD_CAPACITIES, shardDemands, shortShardId } from "../../kinesis/quotas.ts";
 import type { Demand } from "../../sharing/demand.ts";

@@ -1,5 +1,7 @@
 // Renews a worker's leases, one pool after the other. Each renewal reserves a share, and then confirms it.
-import { groupName, MAX_RATE, type WorkerRef } from "../../contract/values.ts";
+
+import { groupName } from "../../contract/group-name.ts";
+import { MAX_RATE, type WorkerRef } from "../../contract/values.ts";
 import { findLease, type Lease, type LeaseRequest } from "../../sharing/lease.ts";
 import { totalReads, unexpiredEntries } from "../../sharing/ledger.ts";
 import { readAllPages } from "../../store/ledgers.ts";

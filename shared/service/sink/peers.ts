@@ -1,6 +1,8 @@
 // Who writes to a sink. The groups on a budget are taken to share one, and any other group has one of its own.
+
 import pMap from "p-map";
-import { type GroupRef, groupName, splitGroupName, type WorkerRef } from "../../contract/values.ts";
+import { groupName, splitGroupName } from "../../contract/group-name.ts";
+import type { GroupRef, WorkerRef } from "../../contract/values.ts";
 import { LONGEST_GAP_MS } from "../../control/hold.ts";
 import { unexpiredEntries } from "../../sharing/ledger.ts";
 import type { Peer } from "../../sink/survey.ts";

@@ -1,8 +1,10 @@
 // One run of the watcher: it judges every group, tells of what has changed, keeps its timeline, compacts departed workers
 // away, and adds up the metrics. Runs may be repeated or overlap. Nothing here counts runs: every wait is a span of time.
+
 import { pMapIterable } from "p-map";
+import { groupName } from "../../contract/group-name.ts";
 import type { GroupSummary } from "../../contract/status.ts";
-import { type GroupRef, groupName } from "../../contract/values.ts";
+import type { GroupRef } from "../../contract/values.ts";
 import { compactDeparted } from "../../health/compaction.ts";
 import { staleSummary, withoutOldVerdict } from "../../health/summary.ts";
 import { storeCompaction } from "../../store/departed.ts";
