@@ -104,7 +104,7 @@ try {
     const service = "spark/resources/META-INF/services/org.apache.spark.sql.sources.DataSourceRegister";
     for (const path of [
       service,
-      "spark/src/headgate/spark/Reporter.java",
+      "spark/src/headgate/spark/ServiceClient.java",
       "python/pyproject.toml",
       "python/headgate/loop.py",
     ]) {
