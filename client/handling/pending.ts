@@ -186,7 +186,7 @@ export class Pending<Item> {
   noteThrottling({ kind, slices }: Call<Item>, askedMs: number): Failure<Item> {
     this.#backoff.noteFailure(askedMs);
     if (kind === "batch") {
-      this.#retryLimit(slices);
+      this.#markRateLimited(slices);
       this.#size.noteThrottling(countRecords(slices));
     }
     return { isSinksFault: true };
@@ -202,7 +202,7 @@ export class Pending<Item> {
     if (isPermanent && call.kind === "batch") this.#size.beginSplit();
     const isSinksFault = call.kind === "attempt" ? !call.suspect.isAmidSuccesses : this.#size.stage !== "split";
     if (isSinksFault) this.#backoff.noteFailure();
-    if (call.kind === "batch") this.#retryLimit(call.slices);
+    if (call.kind === "batch") this.#markRateLimited(call.slices);
     const suspect = call.kind === "attempt" ? call.suspect : this.#suspectIfAlone(call.slices, !isSinksFault);
     if (!suspect) return { isSinksFault };
     suspect.noteFailedAttempt(this.#random() < 1 / 2);
@@ -240,7 +240,7 @@ export class Pending<Item> {
   }
 
   /** A call's slices are the first that wait, though it may have held only a part of the last. */
-  #retryLimit({ length }: Slice<Item>[]): void {
+  #markRateLimited({ length }: Slice<Item>[]): void {
     for (const slice of this.#waiting.slice(0, length)) slice.isRateLimited = true;
   }
 

@@ -77,12 +77,10 @@ export function allot(capacities: readonly number[], applicant: Applicant, entri
   const resources = rivalsByResource(applicant, entries);
   return applicant.demands.map((demand, unit): Allotment => {
     const capacity = capacities[unit] ?? 0;
-    const mostBackpressured = maxBy(resources, (rivals) =>
-      sumBy(rivals, ({ reservations }) => heldRate(reservations, unit)),
-    );
+    const mostHeld = maxBy(resources, (rivals) => sumBy(rivals, ({ reservations }) => heldRate(reservations, unit)));
     return {
       fair: minBy(resources, (rivals) => fairShare(capacity, applicant, demand, rivals, unit)),
-      free: Math.max(0, capacity - mostBackpressured),
+      free: Math.max(0, capacity - mostHeld),
     };
   });
 }

@@ -38,7 +38,7 @@ export interface Model {
   pauses: Pauses;
   /** The last batch, if it was an outlier. The filters have not taken it in. */
   jump?: Measurement;
-  /** Present while batches are tiny batches. */
+  /** Present during a run of tiny batches. */
   tinyBatches?: TinyBatches;
 }
 

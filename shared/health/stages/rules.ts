@@ -59,7 +59,7 @@ function detectSlowExchange(graph: readonly StageNode[]): Detection | undefined 
     summary: `The exchange after stage ${quote(stage.name)} is the bottleneck: its output buffers are full and hold it back ${percent(backpressure)} of the time, although ${stageNames(outputs)} could take more.`,
     evidence: {
       stage: stage.name,
-      backpressure: backpressure,
+      backpressure,
       outPoolUsage,
       outputQueueLength: worstReading(stage, "outputQueueLength"),
     },
